@@ -1,0 +1,35 @@
+from .backends.bayes import fit_bayes as fit_bayes
+from .backends.bayes import pymc_model as pymc_model
+from .backends.mle import fit_mle as fit_mle
+from .data.choices import Choices as Choices
+from .data.choices import Question as Question
+from .data.examples import load_example as load_example
+from .data.lottery import Lottery as Lottery
+from .data.reading import read_choices as read_choices
+from .data.returns import Returns as Returns
+from .data.returns import read_returns as read_returns
+from .data.simulation import random_questions as random_questions
+from .data.simulation import simulate as simulate
+from .diagnostics.bounds import ErrorBounds as ErrorBounds
+from .diagnostics.bounds import error_bounds as error_bounds
+from .diagnostics.checks import calibration as calibration
+from .diagnostics.checks import surprises as surprises
+from .diagnostics.confidence import confidence_set as confidence_set
+from .diagnostics.identification import Identification as Identification
+from .diagnostics.identification import identification as identification
+from .diagnostics.priors import prior_draws as prior_draws
+from .diagnostics.priors import prior_predictive as prior_predictive
+from .diagnostics.priors import prior_sensitivity as prior_sensitivity
+from .errors import InputError as InputError
+from .errors import SolverError as SolverError
+from .errors import VnmBayesWarning as VnmBayesWarning
+from .loading import load as load
+from .model.prior import Prior as Prior
+from .portfolio.optimize import optimize_portfolio as optimize_portfolio
+from .portfolio.result import Portfolio as Portfolio
+from .portfolio.risk import preference_at_risk as preference_at_risk
+from .result.confidence_set import ConfidenceSet as ConfidenceSet
+from .result.fit import Fit as Fit
+from .result.interval import Interval as Interval
+
+__version__: str

@@ -1,0 +1,24 @@
+"""Array types, and the one way that arguments become arrays."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from vnm_bayes.errors import InputError
+
+type Floats = NDArray[np.float64]
+type Indices = NDArray[np.intp]
+type Mask = NDArray[np.bool_]
+
+
+def as_floats(name: str, values: ArrayLike) -> Floats:
+    """Return a copy of an argument as an array of floats."""
+    try:
+        return np.array(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be numbers, but {error}.") from None
+
+
+def freeze(*arrays: np.ndarray) -> None:
+    """Make arrays read-only, so that the objects that hold them are immutable."""
+    for array in arrays:
+        array.flags.writeable = False

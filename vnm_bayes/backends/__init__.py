@@ -1,0 +1,1 @@
+"""The two estimators: maximum likelihood and the posterior."""

@@ -1,0 +1,166 @@
+"""The paper's maximum-likelihood estimator."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vnm_bayes.data.choices import Choices
+from vnm_bayes.errors import SolverError, check_option
+from vnm_bayes.model.assumptions import Assumptions
+from vnm_bayes.model.shapes import SHAPES, Cone
+from vnm_bayes.result.fit import Fit
+from vnm_bayes.result.flags import flag
+from vnm_bayes.result.region import Region
+from vnm_bayes.solvers.conic import CONIC_SOLVERS, maximise_conic
+from vnm_bayes.solvers.maximisers import Maximisers, back_off
+from vnm_bayes.solvers.newton import maximise
+from vnm_bayes.solvers.problem import Problem, Solution
+
+# Equally good curves that differ by more than this in utility make a fit "unidentified".
+AMBIGUITY = 0.05
+# How far a conic solver's log-likelihood may fall below the certified maximum, for each answer.
+CONIC_SHORTFALL = 1e-6
+
+
+def fit_mle(
+    choices: Choices,
+    *,
+    shape: str = "concave",
+    domain: ArrayLike | None = None,
+    lipschitz: float | None = None,
+    max_precision: float | None = None,
+    sigma: float | None = None,
+    solver: str = "newton",
+) -> Fit:
+    """Estimate one person's utility and noise by maximum likelihood.
+
+    Maximises ``sum log logistic((E u(chosen) - E u(rejected)) / sigma)`` over sigma and over all
+    curves u of a shape that run from 0 to 1. With `lipschitz` and `max_precision`, this is the
+    paper's program (12).
+
+    Parameters
+    ----------
+    choices : Choices
+        One person's answers.
+    shape : {"concave", "increasing", "convex", "s-shaped", "free"}
+        "s-shaped" is convex below zero and concave above. Only "free" curves may fall.
+    domain : (float, float), optional
+        The outcomes at which u is 0 and 1. By default, that of `choices`.
+    lipschitz : float, optional
+        The steepest slope allowed, in utility per unit of outcome.
+    max_precision : float, optional
+        The largest ``1 / sigma`` allowed.
+    sigma : float, optional
+        Fixes the noise scale.
+    solver : {"newton", "ecos", "clarabel"}
+        The last two solve the paper's conic program (16), far more slowly.
+
+    Returns
+    -------
+    Fit
+        With profile-likelihood intervals. ``details["gap"]`` is a proven bound on how far its
+        log-likelihood is below the highest.
+
+    Warns
+    -----
+    VnmBayesWarning
+        For each of the fit's flags.
+
+    Examples
+    --------
+    >>> fit = vb.fit_mle(choices, shape="increasing")
+    >>> round(fit.sigma, 1), fit.details["gap"] < 1e-6
+    (0.1, True)
+    """
+    assumptions = Assumptions(shape, lipschitz, max_precision, sigma)
+    return estimate(assumptions.admit(choices, domain), assumptions, solver)._warned()
+
+
+def estimate(choices: Choices, assumptions: Assumptions, solver: str = "newton") -> Fit:
+    """`fit_mle` for admitted choices, without warnings."""
+    check_option("solver", solver, ["newton", *CONIC_SOLVERS])
+    problem = Problem.of(choices, assumptions)
+    ties, supremum, separated = optimum(problem)
+    solution = ties.least()
+    if solver != "newton" and solution.size:
+        solution = _checked_conic(ties, solution, solver)
+    if solution.precision <= 1e-9 * solution.size:
+        solution = solution._replace(curves=solution.curves * (problem.grid < problem.grid[-1]))
+
+    flags = flag("separated") if separated else {}
+    flags |= curve_flags(problem, solution)
+    if solution.precision and ties.differ_by(AMBIGUITY):
+        flags |= flag("unidentified")
+    if limits := _binding_limits(problem, solution, assumptions):
+        flags |= flag("capped", limits=limits)
+    region = Region(problem, solution, supremum)
+    return Fit("MLE", choices, assumptions, region, flags, {"solver": solver, "gap": solution.gap})
+
+
+def optimum(problem: Problem) -> tuple[Maximisers, float, bool]:
+    """The curves to choose among, the highest log-likelihood, and whether answers are separated."""
+    best = Maximisers(problem, maximise(problem))
+    supremum = best.solution.value
+    if best.separated():
+        return Maximisers(*back_off(problem, best.solution)), supremum, True
+    low, cap = problem.precisions
+    if low < cap < np.inf:
+        uncapped = replace(problem, precisions=(low, np.inf))
+        if Maximisers(uncapped, maximise(uncapped, best.solution)).separated():
+            # The optimum is at the cap, though the likelihood may be too flat to lead there.
+            pinned = problem.pinned(cap)
+            return Maximisers(pinned, maximise(pinned, best.solution)), supremum, True
+    return best, supremum, False
+
+
+def _checked_conic(ties: Maximisers, certified: Solution, solver: str) -> Solution:
+    """Solve the same program again, and hold the answer against Newton's certificate."""
+    problem = ties.problem
+    if not ties.unique or problem.price:
+        problem = problem.pinned(certified.precision)
+    solution = maximise_conic(problem, solver)
+    shortfall = certified.value - solution.value
+    if shortfall > CONIC_SHORTFALL * max(problem.likelihood.totals.sum(), 1000):
+        raise SolverError(
+            f"{solver} stopped {shortfall:.3g} below the highest log-likelihood; use "
+            "solver='newton'."
+        )
+    return solution._replace(gap=max(certified.gap + shortfall, 0))
+
+
+def curve_flags(problem: Problem, best: Solution) -> dict[str, str]:
+    """What the best curve says about the answers themselves, whichever backend fits them."""
+    flags = {}
+    if not best.precision:
+        flags |= flag("no_signal")
+    elif problem.cone.shape is SHAPES["concave"] and len(problem.grid) > 2:
+        straight = np.abs(best.theta / best.precision - problem.cone.line).max() < 1e-6
+        flags |= flag("linear") if straight else {}
+    if (gain := _gain_from_reversal(problem, best)) > 10:
+        flags |= flag("reversed", gain=gain)
+    return flags
+
+
+def _gain_from_reversal(problem: Problem, best: Solution) -> float:
+    """How much better the opposite answers fit; 0 if these answers fit well as they are."""
+    likelihood = problem.likelihood
+    if best.value > 0.7 * likelihood.coin_flips and not problem.cone.shape.may_fall:
+        return 0.0
+    # Any increasing curve may compete, as a risk seeker looks like a reversed risk averter.
+    rising = Cone(SHAPES["increasing"], problem.grid)
+    opposite = maximise(Problem(likelihood.flipped(), rising), tolerance=0.1).value
+    if opposite < likelihood.coin_flips + 10:
+        return 0.0
+    return opposite - maximise(Problem(likelihood, rising), tolerance=0.1).value
+
+
+def _binding_limits(problem: Problem, solution: Solution, assumptions: Assumptions) -> str:
+    limits = []
+    if assumptions.max_precision and solution.precision > assumptions.max_precision * (1 - 1e-6):
+        limits.append(f"max_precision={assumptions.max_precision:g}")
+    if problem.cone.limits_slopes and solution.precision:
+        excess = problem.cone.slope_limits(solution.theta[None]).max()
+        if excess > -1e-6 * solution.precision:
+            limits.append(f"lipschitz={assumptions.lipschitz:g}")
+    return " and ".join(limits)

@@ -1,0 +1,1 @@
+"""Lotteries, choices, and the tables that they come from."""

@@ -1,0 +1,347 @@
+"""Questions with their answers."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from numbers import Real
+from typing import Any, NamedTuple, Self, overload
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from vnm_bayes.arrays import Floats, Indices, Mask, freeze
+from vnm_bayes.data.domain import Domain
+from vnm_bayes.data.lottery import Lottery, as_lottery, checked_branches
+from vnm_bayes.errors import InputError
+
+# The share of each answer that goes to lottery A.
+ANSWERS = {"A": 1.0, "B": 0.0, "tie": 0.5}
+
+
+class Question(NamedTuple):
+    """Two lotteries to choose between."""
+
+    a: Lottery
+    b: Lottery
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Choices:
+    """Questions between two lotteries, with the answers so far.
+
+    Get one from `read_choices`, `simulate` or `Choices.from_questions`. ``choices[3]`` is a
+    question; a slice, a mask or a list of rows gives `Choices` on the same domain.
+
+    Attributes
+    ----------
+    outcomes, probabilities : ndarray, shape (rows, 2, branches)
+        Lotteries A and B. Padding has probability 0.
+    answers : ndarray
+        1 for A, 0 for B, 0.5 for a tie, NaN if not answered.
+    counts : ndarray
+        How many times each row was answered so.
+    domain : (float, float)
+        The outcomes at which utility is 0 and 1.
+    small_stake : float
+        The smallest non-zero stake of the study. The prior resolves curves down to this size.
+
+    Examples
+    --------
+    >>> gamble, sure = vb.Lottery({0: 0.5, 40: 0.5}), vb.Lottery({15: 1})
+    >>> choices = vb.Choices.from_questions([(gamble, sure), (sure, gamble)], ["B", "A"])
+    >>> choices
+    <Choices: 2 answers on 3 outcomes in (0, 40)>
+    >>> choices[0].b
+    Lottery({15: 1})
+    """
+
+    outcomes: Floats
+    probabilities: Floats
+    answers: Floats
+    counts: Floats
+    domain: Domain
+    small_stake: float
+    _columns: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def __post_init__(self) -> None:
+        freeze(self.outcomes, self.probabilities, self.answers, self.counts)
+
+    @classmethod
+    def from_questions(
+        cls,
+        questions: Iterable[tuple[Lottery, Lottery]],
+        answers: Iterable[str | None] | None = None,
+        *,
+        domain: ArrayLike | None = None,
+    ) -> "Choices":
+        """Build choices from pairs of lotteries and the answers "A", "B", "tie" or None."""
+        pairs = [(as_lottery(a), as_lottery(b)) for a, b in questions]
+        given = [None] * len(pairs) if answers is None else list(answers)
+        if len(given) != len(pairs):
+            raise InputError(
+                f"There are {len(pairs)} questions and {len(given)} answers; give one answer "
+                "for each question, or None where there is none."
+            )
+        width = max((len(lottery.outcomes) for pair in pairs for lottery in pair), default=1)
+        branches = np.full((2, len(pairs), 2, width), np.nan)
+        for row, pair in enumerate(pairs):
+            for side, lottery in enumerate(pair):
+                branches[:, row, side, : len(lottery.outcomes)] = (
+                    lottery.outcomes,
+                    lottery.probabilities,
+                )
+        shares = [answer_share(answer, f"Row {row}") for row, answer in enumerate(given, 1)]
+        return checked_choices(*branches, answers=np.array(shares, dtype=float), domain=domain)
+
+    def __len__(self) -> int:
+        return len(self.answers)
+
+    @overload
+    def __getitem__(self, rows: int) -> Question: ...
+    @overload
+    def __getitem__(self, rows: slice | Sequence[int] | Indices | Mask) -> Self: ...
+    def __getitem__(self, rows: Any) -> Question | Self:
+        if isinstance(rows, int | np.integer):
+            lotteries = (
+                Lottery(pd.Series(probabilities).groupby(outcomes).sum().to_dict())
+                for outcomes, probabilities in zip(
+                    self.outcomes[rows], self.probabilities[rows], strict=True
+                )
+            )
+            return Question(*lotteries)
+        columns = self._columns
+        return replace(
+            self,
+            outcomes=self.outcomes[rows],
+            probabilities=self.probabilities[rows],
+            answers=self.answers[rows],
+            counts=self.counts[rows],
+            _columns=columns.iloc[rows].reset_index(drop=True) if columns.shape[1] else columns,
+        )
+
+    def __iter__(self) -> Iterator[Question]:
+        return (self[row] for row in range(len(self)))
+
+    @property
+    def answered(self) -> Mask:
+        """Which rows hold an answer."""
+        return ~np.isnan(self.answers) & (self.counts > 0)
+
+    @property
+    def n_answers(self) -> float:
+        """The number of answers, with repeats."""
+        return float(self.counts[self.answered].sum())
+
+    @cached_property
+    def _people(self) -> tuple[Hashable, ...]:
+        return tuple(self._columns["person"].unique().tolist()) if "person" in self._columns else ()
+
+    @property
+    def people(self) -> list[Hashable]:
+        """The values of the ``person`` column, in order of appearance."""
+        return list(self._people)
+
+    @property
+    def columns(self) -> pd.DataFrame:
+        """A copy of the columns that came with the table, such as ``person``."""
+        return self._columns.copy()
+
+    def column(self, name: str) -> pd.Series:
+        """One of the columns that came with the table, such as ``"treatment"``."""
+        matches = [have for have in self._columns if str(have).casefold() == name.casefold()]
+        if not matches:
+            have = ", ".join(map(repr, self._columns)) or "only lotteries and answers"
+            raise InputError(f"There is no column {name!r}; these choices have {have}.")
+        return self._columns[name if name in matches else matches[0]].copy()
+
+    def select(self, **values: Any) -> Self:
+        """Keep the rows with the given values, on the same domain.
+
+        Parameters
+        ----------
+        **values
+            A column and a value, or a list of values. 1 and "1" match alike.
+
+        Examples
+        --------
+        >>> study.select(person=2).people
+        [2]
+        """
+        keep = np.ones(len(self), dtype=bool)
+        for name, wanted in values.items():
+            codes, present = pd.factorize(self.column(name))
+            listed = wanted if pd.api.types.is_list_like(wanted) else [wanted]
+            keep &= np.isin(codes, [i for one in listed for i in find_label(present, one, name)])
+        if not keep.any():
+            raise InputError(f"No row has all of {values}; select by fewer columns.")
+        return self[keep]
+
+    def pooled(self) -> Self:
+        """Treat everyone's answers as one person's.
+
+        Examples
+        --------
+        >>> study.pooled().people
+        []
+        """
+        return replace(self, _columns=self._columns.drop(columns="person", errors="ignore"))
+
+    def on_domain(self, domain: ArrayLike) -> Self:
+        """The same choices with utility 0 and 1 at other outcomes."""
+        declared = Domain.declared(domain)
+        _check_inside(declared, self.outcomes, _row_number)
+        return replace(self, domain=declared)
+
+    def dominant(self) -> Floats:
+        """For each row, 1 if A stochastically dominates B, 0 if B dominates A, or else NaN."""
+        signed = self.probabilities * np.array([[1.0], [-1.0]])
+        a_better, b_better = np.zeros((2, len(self)), dtype=bool)
+        for side, branch in np.ndindex(self.outcomes.shape[1:]):
+            at_least = self.outcomes >= self.outcomes[:, side, branch, None, None]
+            advantage = np.einsum("ksb,ksb->k", signed, at_least)
+            a_better |= advantage > 1e-6
+            b_better |= advantage < -1e-6
+        return np.where(a_better != b_better, a_better, np.nan)
+
+    def summary(self) -> pd.Series:
+        """Count the people, answers, unanswered rows, outcomes and dominance violations.
+
+        A violation is the choice of a lottery that is worse for everyone who likes money.
+
+        Examples
+        --------
+        >>> int(study.summary()["people"])
+        3
+        """
+        dominant = self.dominant()
+        counts = {
+            "people": max(len(self._people), 1),
+            "answers": self.n_answers,
+            "unanswered": np.isnan(self.answers).sum(),
+            "outcomes": len(pd.unique(self.outcomes.ravel(order="K"))),
+            "answers with a dominant option": self.counts[self.answered & (dominant >= 0)].sum(),
+            "dominance violations": self.counts[self.answers == 1 - dominant].sum(),
+        }
+        return pd.to_numeric(pd.Series(counts), downcast="integer")
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the standard table, which `read_choices` reads back.
+
+        Examples
+        --------
+        >>> vb.Choices.from_questions([({10: 1}, {0: 0.5, 30: 0.5})], ["A"]).to_frame()
+           a_x1  a_p1  b_x1  b_p1  b_x2  b_p2 choice
+        0  10.0   1.0   0.0   0.5  30.0   0.5      A
+        """
+        table: dict[Hashable, Any] = dict(self._columns.items())
+        for side, branch in np.ndindex(self.outcomes.shape[1:]):
+            used = self.probabilities[:, side, branch] > 0
+            if branch == 0 or self.probabilities[:, side, branch:].any():
+                for kind, values in (("x", self.outcomes), ("p", self.probabilities)):
+                    name = f"{'ab'[side]}_{kind}{branch + 1}"
+                    table[name] = np.where(used, values[:, side, branch], np.nan)
+        table["choice"] = pd.Series(self.answers).map({v: k for k, v in ANSWERS.items()})
+        if (self.counts != 1).any():
+            table["count"] = self.counts
+        return pd.DataFrame(table)
+
+    def __repr__(self) -> str:
+        unanswered = int(np.isnan(self.answers).sum())
+        parts = [
+            f"{self.n_answers:,.10g} answers" if unanswered < len(self) else "",
+            f"by {len(self._people):,} people" if len(self._people) > 1 else "",
+            "and" if 0 < unanswered < len(self) else "",
+            f"{unanswered:,} unanswered questions" if unanswered else "",
+            f"on {len(np.unique(self.outcomes)):,} outcomes in {self.domain}",
+        ]
+        return f"<Choices: {' '.join(filter(None, parts))}>"
+
+
+def check_choices(choices: object, name: str = "choices") -> None:
+    if not isinstance(choices, Choices):
+        raise InputError(
+            f"{name} is a {type(choices).__name__}, not Choices; pass a table or a path through "
+            "read_choices first."
+        )
+
+
+def _row_number(row: int) -> str:
+    return f"Row {row + 1}"
+
+
+def checked_choices(
+    outcomes: Floats,
+    probabilities: Floats,
+    *,
+    answers: Floats | None = None,
+    counts: Floats | None = None,
+    columns: pd.DataFrame | None = None,
+    domain: ArrayLike | None = None,
+    place: Callable[[int], str] = _row_number,
+) -> Choices:
+    """Check arrays of shape (rows, 2, branches), with NaN as padding, and make `Choices`."""
+    rows = len(outcomes)
+    if rows == 0 and domain is None:
+        raise InputError("There are no questions and no answers; give at least one row.")
+    outcomes, probabilities = np.array(outcomes), np.array(probabilities)
+    for side, name in enumerate("AB"):
+        outcomes[:, side], probabilities[:, side] = checked_branches(
+            outcomes[:, side],
+            probabilities[:, side],
+            lambda row, name=name: f"{place(row)}: lottery {name}",  # type: ignore[misc]
+        )
+    if domain is not None:
+        ends = Domain.declared(domain)
+        _check_inside(ends, outcomes, place)
+    else:
+        ends = Domain(float(outcomes.min()), float(outcomes.max()))
+    if rows and outcomes.min() == outcomes.max():
+        raise InputError(
+            f"{place(0)} and every other row pay only {outcomes.min():,.10g}. Utility needs at "
+            "least two distinct outcomes; check the outcome columns."
+        )
+    smallest = np.abs(outcomes).min(where=outcomes != 0, initial=np.inf)
+    return Choices(
+        outcomes,
+        probabilities,
+        np.full(rows, np.nan) if answers is None else answers,
+        np.ones(rows) if counts is None else counts,
+        ends,
+        float(smallest) if rows else ends.width / 100,
+        pd.DataFrame() if columns is None else columns,
+    )
+
+
+def _check_inside(domain: Domain, outcomes: Floats, place: Callable[[int], str]) -> None:
+    for row, side, branch in np.argwhere(domain.excludes(outcomes))[:1]:
+        raise InputError(
+            f"{place(row)}: lottery {'AB'[side]} pays {outcomes[row, side, branch]:,.10g}, outside "
+            f"the domain {domain}. Widen the domain, or leave it out to use the outcomes' range."
+        )
+
+
+def answer_share(answer: object, place: str) -> float:
+    """The share of an answer that goes to A; NaN for a blank."""
+    text = "" if pd.isna(answer) else str(answer).strip().casefold()
+    shares = {"": np.nan} | {name.casefold(): share for name, share in ANSWERS.items()}
+    if text not in shares:
+        raise InputError(f"{place} has the answer {answer!r}; write 'A', 'B', 'tie' or None.")
+    return shares[text]
+
+
+def label_key(value: object) -> str:
+    """The text by which labels are matched, so that 1, 1.0 and "1" are alike."""
+    if isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer():
+        return str(int(value))  # type: ignore[call-overload]
+    return str(value).strip()
+
+
+def find_label(present: Sequence[Hashable], wanted: object, name: str) -> list[int]:
+    """The positions of a label among the distinct labels of the column `name`."""
+    key = label_key(wanted)
+    found = [index for index, label in enumerate(present) if label_key(label) == key]
+    if not found:
+        shown = ", ".join(map(repr, list(present)[:5])) + (", ..." if len(present) > 5 else "")
+        raise InputError(f"No row has {name}={wanted!r}; its values are {shown}.")
+    return found

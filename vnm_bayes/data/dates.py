@@ -1,0 +1,70 @@
+"""Find a table's dates, and put its rows in their order."""
+
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from vnm_bayes.data.tables import Table, plain
+from vnm_bayes.errors import InputError
+
+DATE_NAME = re.compile(
+    r"(dates?|datum|datetime|time(stamp)?|year|quarter|month|week|day|period|scenario|index)"
+    r"|column 1|unnamed: 0"
+)
+
+
+def is_date(column: pd.Series) -> bool:
+    if column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
+        return True
+    if DATE_NAME.fullmatch(plain(column.name)):
+        return True
+    if column.dtype.kind == "i":  # years, or digits such as 192607 and 20140102
+        digits = r"(18|19|20)\d\d((0[1-9]|1[0-2])([0-3]\d)?)?"
+        rising = column.is_monotonic_increasing or column.is_monotonic_decreasing
+        return rising and len(column) > 5 and all(re.fullmatch(digits, str(x)) for x in column)
+    text = column.head(20).astype(str) if column.dtype.kind != "f" else pd.Series([""])
+    return bool(text.str.contains(r"^\d{4}[-/]\d|^\d+[-/.]\w+[-/.]\d{2,4}(?:\s|$)").all())
+
+
+def date_order(table: Table, dates: list[str]) -> np.ndarray:
+    """The rows from earliest to latest; as they stand, if there are no dates."""
+    frame = table.frame
+    if not dates and not isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex):
+        text = pd.Series(frame.index, name="row")
+        if text.dtype.kind in "iuf" or not is_date(text):
+            return np.arange(len(frame))
+    keys = [frame[name] for name in dates] or [pd.Series(frame.index)]
+    readings = [_as_times(key) for key in keys]
+    orders = [
+        np.lexsort([choices[min(which, len(choices) - 1)] for choices in reversed(readings)])
+        for which in range(2)
+        if all(readings)
+    ]
+    rows = np.arange(len(frame))
+    in_turn = [order for order in orders if (order == rows).all() or (order == rows[::-1]).all()]
+    agreed = in_turn or (orders if orders and (orders[0] == orders[1]).all() else [])
+    if not agreed or pd.concat(keys, axis=1).duplicated().any():
+        raise InputError(
+            f"The dates of {table.name} repeat or cannot be put in order. Give each row its own "
+            "date, written like 2024-01-31."
+        )
+    return np.asarray(agreed[0])
+
+
+def _as_times(column: pd.Series) -> list[np.ndarray]:
+    """The ways to read a column as times: with the month first, and with the day first."""
+    if column.dtype.kind in "iufM" or isinstance(column.dtype, pd.PeriodDtype):
+        return [] if column.isna().any() else [column.rank().to_numpy()]
+    text = column.astype(str)
+    if (numbers := pd.to_numeric(text, errors="coerce")).notna().all():
+        return [numbers.to_numpy()]
+    year_first = text.str.match(r"\d{4}").all()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)
+        times = [
+            pd.to_datetime(text, dayfirst=dayfirst and not year_first, errors="coerce", utc=True)
+            for dayfirst in (False, True)
+        ]
+    return [one.rank().to_numpy() for one in times if one.notna().all()]

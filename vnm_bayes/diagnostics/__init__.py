@@ -1,0 +1,1 @@
+"""What a fit or a set of answers can and cannot support."""

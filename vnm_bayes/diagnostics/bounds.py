@@ -1,0 +1,195 @@
+"""The paper's error bounds, section 3.4. They overflow floats, so they are kept as logarithms."""
+
+from dataclasses import dataclass
+from html import escape
+
+import numpy as np
+import pandas as pd
+
+from vnm_bayes.backends.mle import estimate
+from vnm_bayes.diagnostics.identification import Spectrum
+from vnm_bayes.errors import InputError, check_level, check_positive
+from vnm_bayes.model.assumptions import Assumptions
+from vnm_bayes.model.curve import Curve
+from vnm_bayes.model.likelihood import Likelihood
+from vnm_bayes.model.shapes import SHAPES
+from vnm_bayes.result.fit import Fit, check_fit
+from vnm_bayes.result.interval import number
+
+PAPERS_CAP = 100.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ErrorBounds:
+    """What `error_bounds` found.
+
+    Attributes
+    ----------
+    table : DataFrame
+        For each result of the paper: the ``error`` that it bounds, the ``bound`` and its
+        ``log10``, the ``trivial`` bound that needs no data, whether it is ``vacuous``, the
+        ``regulariser`` used, and the ``distance`` from the MLE that was added.
+    rank, dimension : int
+        The rank of the information matrix ``P'P / K``, and its size, ``N - 1``.
+    smallest_eigenvalue : float
+    level, max_precision, lipschitz, mesh : float
+        The constants used: ``1 - delta``, c, L and mu.
+    """
+
+    table: pd.DataFrame
+    rank: int
+    dimension: int
+    smallest_eigenvalue: float
+    level: float
+    max_precision: float
+    lipschitz: float
+    mesh: float
+
+    @property
+    def vacuous(self) -> list[str]:
+        """The results whose bound is no better than the trivial one."""
+        return list(self.table.index[self.table["vacuous"]])
+
+    def _parts(self) -> tuple[str, pd.DataFrame, str]:
+        heading = (
+            f"{100 * self.level:.6g}% bounds on the error in u / sigma, if the true precision is at "
+            f"most {number(self.max_precision)} and no slope exceeds {self.lipschitz:.4g}.\n"
+            f"The information matrix has rank {self.rank} of {self.dimension} and smallest "
+            f"eigenvalue {self.smallest_eigenvalue:.3g}."
+        )
+        shown = self.table[["error"]].assign(
+            bound=self.table["log10"].map(_from_log10),
+            trivial=self.table["trivial"].map(number),
+            vacuous=self.table["vacuous"].map({True: "yes", False: "no"}),
+        )
+        which = (
+            "Every bound" if self.table["vacuous"].all() else "Each of " + ", ".join(self.vacuous)
+        )
+        verdict = f"{which} is vacuous: no better than with no answers. Use confidence_set instead."
+        return heading, shown, verdict if self.vacuous else "No bound is vacuous."
+
+    def __repr__(self) -> str:
+        heading, shown, verdict = self._parts()
+        return f"{heading}\n{shown.to_string()}\n{verdict}"
+
+    def _repr_html_(self) -> str:
+        heading, shown, verdict = self._parts()
+        return f"<p>{escape(heading)}</p>{shown.to_html()}<p>{escape(verdict)}</p>"
+
+
+def _from_log10(exponent: float) -> str:
+    return (
+        number(10**exponent) if exponent < 6 else f"{10 ** (exponent % 1):.1f}e{exponent // 1:.0f}"
+    )
+
+
+def error_bounds(
+    fit: Fit,
+    *,
+    level: float = 0.95,
+    max_precision: float | None = None,
+    lipschitz: float | None = None,
+    regulariser: float | None = None,
+) -> ErrorBounds:
+    """Compute the paper's bounds on the error in ``theta = u / sigma``, and say which are vacuous.
+
+    With rank R, K answers, N outcomes, ``t = -log(1 - level)`` and ``omega = 1 / (2 + 2 exp(2c))``,
+    let ``A = sqrt((R + 2 sqrt(R t) + 2 t) / K) / omega`` and ``D = c sqrt(N - 1)``.
+
+    - Theorem 2 bounds the error weighted by ``P'P / K + lambda I`` by ``A + sqrt(A^2 + lambda D^2)``.
+    - Proposition 5 divides that by ``sqrt(smallest eigenvalue + lambda)``, for the l2 error.
+    - Corollary 1 simplifies it, for full and for deficient rank.
+    - Theorem 3 and Corollary 2 add ``L c mu`` to those two, for the largest error at any outcome.
+
+    They bound the MLE's error. For a posterior, or other constants than the fit's, the distance
+    from the MLE under those constants is added. They hold for questions fixed in advance.
+
+    Parameters
+    ----------
+    fit : Fit
+    level : float
+    max_precision, lipschitz : float, optional
+        The paper's c and L, which the truth must obey. By default the fit's own, or else the
+        smallest that admit its curve.
+    regulariser : float, optional
+        The paper's lambda. By default the one that minimises each bound, which is 0 or infinite.
+
+    Examples
+    --------
+    >>> vb.error_bounds(mle).vacuous
+    ['Theorem 2', 'Proposition 5', 'Corollary 1', 'Theorem 3', 'Corollary 2']
+    """
+    check_fit(fit)
+    check_level(level)
+    if regulariser is not None:
+        check_positive("regulariser", regulariser)
+    if SHAPES[fit.assumptions.shape].may_fall:
+        raise InputError(
+            "The paper's bounds need a curve that never falls; use shape='increasing'."
+        )
+    cap, slope, error = _constants(fit, max_precision, lipschitz)
+    likelihood = Likelihood.of(fit.choices)
+    spectrum = Spectrum.of(likelihood)
+    dimension, (smallest, largest) = len(spectrum.eigenvalues), spectrum.eigenvalues[[0, -1]]
+    answers, mesh = likelihood.totals.sum(), float(np.diff(likelihood.grid).max())
+    diameter = cap * np.sqrt(dimension)
+
+    def log_noise(rank: int) -> float:
+        tail = -np.log1p(-level)
+        spread = (rank + 2 * np.sqrt(rank * tail) + 2 * tail) / answers
+        return float(np.log(spread) / 2 + np.log(2) + np.logaddexp(0, 2 * cap))
+
+    def log_root(rank: int, ridge: float) -> float:
+        ridged = 2 * np.log(diameter) + np.log(ridge) if ridge else -np.inf
+        return float(np.logaddexp(2 * log_noise(rank), ridged) / 2)
+
+    def log_weighted(ridge: float) -> float:
+        return float(np.logaddexp(log_noise(spectrum.rank), log_root(spectrum.rank, ridge)))
+
+    # Proposition 5 is least at lambda = 0 if that beats Lemma 1, which is its limit at infinity.
+    informative = smallest > 0 and log_weighted(0) < np.log(diameter * np.sqrt(smallest))
+    ridge = regulariser or (0.0 if informative else np.inf)
+    l2 = np.log(diameter) if np.isinf(ridge) else log_weighted(ridge) - np.log(smallest + ridge) / 2
+    simple_ridge = 0.0 if smallest > 0 else ridge
+    simple = np.log(2) + (
+        np.log(diameter)
+        if np.isinf(simple_ridge)
+        else log_root(dimension, simple_ridge) - np.log(smallest + simple_ridge) / 2
+    )
+    between, light = np.log(slope * cap * mesh), regulariser or 0.0
+    on_grid, anywhere = np.linalg.norm(error(likelihood.grid)), np.abs(error.values).max()
+    weighted = np.sqrt(
+        likelihood.totals @ likelihood.margins(error) ** 2 / answers + light * on_grid**2
+    )
+    rows = {
+        "Theorem 2": ("weighted", log_weighted(light), diameter * np.sqrt(largest + light), light, weighted),
+        "Proposition 5": ("l2", l2, diameter, ridge, on_grid),
+        "Corollary 1": ("l2", simple, diameter, simple_ridge, on_grid),
+        "Theorem 3": ("largest", np.logaddexp(between, l2), cap, ridge, anywhere),
+        "Corollary 2": ("largest", np.logaddexp(between, simple), cap, simple_ridge, anywhere),
+    }  # fmt: skip
+    table = pd.DataFrame(
+        rows.values(), list(rows), ["error", "log", "trivial", "regulariser", "distance"]
+    )
+    with np.errstate(divide="ignore", over="ignore"):
+        logs = np.logaddexp(table.pop("log"), np.log(table["distance"]))
+        table.insert(1, "bound", np.exp(logs))
+    table.insert(2, "log10", logs / np.log(10))
+    table.insert(4, "vacuous", logs > np.log(table["trivial"]) - 1e-9)
+    return ErrorBounds(table, spectrum.rank, dimension, float(smallest), level, cap, slope, mesh)
+
+
+def _constants(
+    fit: Fit, max_precision: float | None, lipschitz: float | None
+) -> tuple[float, float, Curve]:
+    """The paper's c and L, and the fit's curve less the MLE under them."""
+    own = fit.assumptions
+    Assumptions(own.shape, lipschitz, max_precision).admit(fit.choices)
+    steepest = fit.theta.slopes.max() / fit.precision if fit.precision else 0
+    cap = max_precision or own.max_precision or fit.precision or PAPERS_CAP
+    slope = lipschitz or own.lipschitz or max(float(steepest), 1 / fit.domain.width)
+    mle = fit.theta
+    if fit.method != "MLE" or own.sigma or max_precision or lipschitz:
+        mle = estimate(fit.choices, Assumptions(own.shape, slope, cap)).theta
+    knots = np.union1d(fit.theta.knots, mle.knots)
+    return cap, slope, Curve(knots, fit.theta(knots) - mle(knots))

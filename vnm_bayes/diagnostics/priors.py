@@ -1,0 +1,136 @@
+"""What the prior implies, and how much a posterior leans on it."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import special
+
+from vnm_bayes.arrays import Floats
+from vnm_bayes.data.choices import Choices, check_choices
+from vnm_bayes.data.domain import Domain
+from vnm_bayes.data.simulation import Seed
+from vnm_bayes.errors import InputError, check_option, check_whole
+from vnm_bayes.model.curve import Curve
+from vnm_bayes.model.likelihood import row_margins
+from vnm_bayes.model.prior import GENERATORS, Prior, as_prior
+from vnm_bayes.model.shapes import SHAPES
+from vnm_bayes.result.draws import Draws
+from vnm_bayes.result.fit import Fit, check_fit
+
+# ArviZ's threshold for a power-scaling sensitivity that deserves attention.
+SENSITIVE = 0.05
+
+
+def _thetas(
+    domain: Choices | ArrayLike,
+    shape: str,
+    prior: Prior | None,
+    draws: int,
+    rng: np.random.Generator,
+) -> Curve:
+    check_option("shape", shape, SHAPES)
+    check_whole("draws", draws, 1)
+    choices = domain if isinstance(domain, Choices) else Choices.from_questions([], domain=domain)
+    weights = as_prior(prior).on(choices.domain, choices.small_stake, shape)
+    return weights.theta(weights.weights(rng.standard_normal((draws, GENERATORS))))
+
+
+def prior_draws(
+    outcomes: ArrayLike,
+    *,
+    domain: Choices | ArrayLike,
+    shape: str = "concave",
+    prior: Prior | None = None,
+    draws: int = 1000,
+    seed: Seed = None,
+) -> pd.DataFrame:
+    """Draw people from the prior.
+
+    Parameters
+    ----------
+    outcomes : array_like
+        Where to evaluate their utility.
+    domain : (float, float) or Choices
+        Choices give exactly the prior that `fit_bayes` would use for them.
+    shape, prior, draws, seed
+        As for `fit_bayes`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each person: utility in a column for each outcome, then ``sigma``.
+
+    Examples
+    --------
+    >>> draws = vb.prior_draws([50], domain=(0, 100), seed=1)
+    >>> bool(draws[50].between(0.5, 1).all())
+    True
+    """
+    thetas = _thetas(domain, shape, prior, draws, np.random.default_rng(seed))
+    points = Domain(*thetas.knots[[0, -1]]).check(outcomes).ravel()
+    people = pd.DataFrame(thetas.normalised()(points), columns=points)
+    return people.assign(sigma=1 / thetas.values[:, -1])
+
+
+def prior_predictive(
+    questions: Choices,
+    *,
+    shape: str = "concave",
+    prior: Prior | None = None,
+    draws: int = 1000,
+    seed: Seed = None,
+) -> Floats:
+    """Answer questions as people drawn from the prior would.
+
+    Returns
+    -------
+    ndarray, shape (draws, rows)
+        1 for A and 0 for B.
+
+    Examples
+    --------
+    >>> vb.prior_predictive(choices, draws=20, seed=1).shape
+    (20, 2000)
+    """
+    check_choices(questions, "questions")
+    rng = np.random.default_rng(seed)
+    chances = special.expit(row_margins(questions, _thetas(questions, shape, prior, draws, rng)))
+    return np.asarray(rng.random(chances.shape) < chances, dtype=float)
+
+
+def prior_sensitivity(fit: Fit, outcomes: ArrayLike | None = None) -> pd.DataFrame:
+    """Measure how far the posterior moves when the prior, or the likelihood, is given more power.
+
+    This is ArviZ's power-scaling. A sensitivity above 0.05 deserves attention.
+
+    Parameters
+    ----------
+    fit : Fit
+        A posterior.
+    outcomes : array_like, optional
+        By default, the domain's quartiles.
+
+    Returns
+    -------
+    DataFrame
+        For utility at each outcome and for the precision: the sensitivity to the ``prior`` and to
+        the ``likelihood``, and whether it ``leans_on_prior``.
+
+    Examples
+    --------
+    >>> bool(vb.prior_sensitivity(posterior).loc["precision", "leans_on_prior"])
+    False
+    """
+    check_fit(fit)
+    if not isinstance(fit.uncertainty, Draws):
+        raise InputError("An MLE has no prior; pass the result of fit_bayes.")
+    import arviz as az
+
+    tree = fit.to_datatree(np.linspace(*fit.domain, 5)[1:-1] if outcomes is None else outcomes)
+    names = [f"u({outcome:.10g})" for outcome in tree["posterior"]["outcome"].to_numpy()]
+    variables = ["utility"] if fit.assumptions.sigma else ["utility", "precision"]
+    table = pd.DataFrame(index=names + variables[1:])
+    for group in ("prior", "likelihood"):
+        found = az.psense(tree, var_names=variables, group=group)
+        table[group] = np.concatenate([np.atleast_1d(found[name]) for name in variables])
+    return table.assign(leans_on_prior=table["prior"] > SENSITIVE)

@@ -1,0 +1,1 @@
+"""Curves, shapes, assumptions, the likelihood and the prior."""

@@ -1,0 +1,65 @@
+"""Piecewise-linear curves."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vnm_bayes.arrays import Floats, Indices, freeze
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """One piecewise-linear curve, or a stack of them on the same knots.
+
+    The last axis of `values` runs over `knots`. Beyond the knots, the end segments continue.
+    """
+
+    knots: Floats
+    values: Floats
+
+    def __post_init__(self) -> None:
+        freeze(self.knots, self.values)
+
+    def __call__(self, points: Floats) -> Floats:
+        cell, share = locate(self.knots, points)
+        return self.values[..., cell] * (1 - share) + self.values[..., cell + 1] * share
+
+    @property
+    def slopes(self) -> Floats:
+        return np.diff(self.values) / np.diff(self.knots)
+
+    def normalised(self) -> "Curve":
+        """The curves scaled to end at 1; NaN for those that end at 0."""
+        top = self.values[..., -1:]
+        return Curve(self.knots, self.values / np.where(top > 0, top, np.nan))
+
+    def expectation(self, points: Floats, weights: Floats) -> Floats:
+        """The sum of ``weights * curve(points)``, for each curve."""
+        return self.values @ spread(self.knots, points, weights)
+
+    def inverse(self, heights: Floats) -> Floats:
+        """The first outcome at which each curve reaches its height; infinite if it never does."""
+        reached = self.values >= heights[..., None] - 1e-13 * self.values[..., -1:]
+        cell = np.maximum(reached.argmax(axis=-1) - 1, 0)
+        below, above = (
+            np.take_along_axis(self.values, index[..., None], axis=-1)[..., 0]
+            for index in (cell, cell + 1)
+        )
+        share = np.clip((heights - below) / np.maximum(above - below, 1e-300), 0, 1)
+        outcomes = self.knots[cell] + share * np.diff(self.knots)[cell]
+        return np.where(reached.any(axis=-1), outcomes, np.inf)
+
+
+def locate(knots: Floats, points: Floats) -> tuple[Indices, Floats]:
+    """The cell that holds each point, and the share of that cell which lies below it."""
+    cell = np.searchsorted(knots[1:-1], points, side="right")
+    return cell, (points - knots[cell]) / (knots[cell + 1] - knots[cell])
+
+
+def spread(knots: Floats, points: Floats, weights: Floats) -> Floats:
+    """Move weights from points to the knots beside them, keeping every curve's weighted sum."""
+    cell, share = locate(knots, points)
+    size = len(knots)
+    return np.bincount(cell, weights * (1 - share), size) + np.bincount(
+        cell + 1, weights * share, size
+    )

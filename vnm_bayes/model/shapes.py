@@ -1,0 +1,176 @@
+"""The shapes that a utility curve may take, each as the cone of its generators.
+
+On a grid, every shape is the set of non-negative sums of *ramps*: curves that climb from 0 to 1
+in a straight line, one for each cell of the grid. A ramp of the concave part starts at the pivot
+and ends with its cell; one of the convex part starts with its cell and ends at the pivot. Without
+a pivot, a ramp is a step across its own cell.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from vnm_bayes.arrays import Floats, Indices
+from vnm_bayes.data.domain import SAME_OUTCOME, Domain
+
+
+class Shape(NamedTuple):
+    """Where a curve turns from convex to concave, if it is either, and whether it may fall."""
+
+    pivot: Callable[[Domain], float] | None
+    may_fall: bool = False
+
+
+SHAPES = {
+    "concave": Shape(lambda domain: domain.low),
+    "increasing": Shape(None),
+    "convex": Shape(lambda domain: domain.high),
+    "s-shaped": Shape(lambda domain: min(max(0.0, domain.low), domain.high)),
+    "free": Shape(None, may_fall=True),
+}
+
+
+def with_points(grid: Floats, points: Floats) -> Floats:
+    """Add points to a grid, leaving out those that it already has but for rounding."""
+    slack = SAME_OUTCOME * (grid[-1] - grid[0])
+    new = np.searchsorted(grid, points - slack) == np.searchsorted(grid, points + slack)
+    if not new.any():
+        return grid
+    extra = np.sort(points[new])
+    return np.sort(np.append(grid, extra[np.diff(extra, prepend=-np.inf) > slack]))
+
+
+@dataclass(frozen=True, eq=False)
+class Cone:
+    """The curves theta of one shape on a grid, whose slopes are at most ``lipschitz * theta[-1]``.
+
+    The grid holds the shape's pivot, as `Cone.on` ensures.
+    """
+
+    shape: Shape
+    grid: Floats
+    lipschitz: float | None = None
+
+    @classmethod
+    def on(cls, shape: Shape, grid: Floats, lipschitz: float | None = None) -> "Cone":
+        if shape.pivot is not None:
+            grid = with_points(grid, np.array([shape.pivot(Domain(grid[0], grid[-1]))]))
+        return cls(shape, grid, lipschitz)
+
+    @cached_property
+    def pivot(self) -> int | None:
+        """The number of cells in the convex part."""
+        if self.shape.pivot is None:
+            return None
+        return int(np.abs(self.grid - self.shape.pivot(Domain(*self.grid[[0, -1]]))).argmin())
+
+    @cached_property
+    def cells(self) -> Floats:
+        return np.diff(self.grid)
+
+    @cached_property
+    def starts(self) -> Floats:
+        return np.minimum(self.grid[:-1], self.grid[-1 if self.pivot is None else self.pivot])
+
+    @cached_property
+    def widths(self) -> Floats:
+        return np.maximum(self.grid[1:], self.grid[self.pivot or 0]) - self.starts
+
+    @cached_property
+    def limits_slopes(self) -> bool:
+        """Whether the Lipschitz bound rules out any curve on this grid."""
+        if self.lipschitz is None:
+            return False
+        return self.shape.may_fall or bool(self.lipschitz * self.widths.min() < 1)
+
+    @property
+    def line(self) -> Floats:
+        return np.asarray((self.grid - self.grid[0]) / (self.grid[-1] - self.grid[0]))
+
+    def ramps(self, which: Indices | slice = slice(None)) -> Floats:
+        """The chosen ramps on the grid, one to a row."""
+        heights = (self.grid - self.starts[which, None]) / self.widths[which, None]
+        return np.asarray(np.minimum(np.maximum(heights, 0, out=heights), 1, out=heights))
+
+    def scores(self, gradient: Floats) -> Floats:
+        """``ramps() @ gradient``, in time linear in the grid."""
+        rises = _tail_sums(gradient)
+        if self.pivot is None:
+            return rises
+        areas = rises * self.cells
+        areas[: self.pivot] = areas[: self.pivot][::-1].cumsum()[::-1]
+        areas[self.pivot :] = areas[self.pivot :].cumsum()
+        return np.asarray(areas / self.widths)
+
+    def best(self, gradient: Floats, floor: float = np.inf, most: int = 1) -> Floats:
+        """Extreme curves along a gradient, one to a row, each ending at 1 or, if it falls, at -1.
+
+        They include the very best. Up to `most` are local maxima with a score above `floor`.
+        """
+        if self.limits_slopes:
+            return self._steepest(gradient)[None]
+        scores = self.scores(gradient)
+        if self.shape.may_fall:
+            rising, falling = scores > floor, scores < floor
+            rising[scores.argmax()] = falling[scores.argmin()] = True
+            return np.vstack([self.ramps(rising.nonzero()[0]), -self.ramps(falling.nonzero()[0])])
+        peaks = scores > floor
+        peaks[1:] &= scores[1:] > scores[:-1]
+        peaks[:-1] &= scores[:-1] >= scores[1:]
+        peaks[scores.argmax()] = True
+        which = peaks.nonzero()[0]
+        return self.ramps(which[np.argsort(-scores[which])[:most]] if len(which) > most else which)
+
+    def _steepest(self, gradient: Floats) -> Floats:
+        """The best curve under the Lipschitz bound: climb at full slope where it pays most.
+
+        Isotonic regression pools the cells that the shape forces to climb together.
+        """
+        assert self.lipschitz is not None
+        pay = _tail_sums(gradient)
+        if self.pivot is not None:
+            for part, rising in ((slice(self.pivot), True), (slice(self.pivot, None), False)):
+                pay[part] = isotonic_regression(
+                    pay[part], weights=self.cells[part], increasing=rising
+                ).x
+        _, pool = np.unique(-pay, return_inverse=True)
+        lengths = np.bincount(pool, self.cells)
+        lowest = -self.lipschitz * self.shape.may_fall
+        room = lengths * (self.lipschitz - lowest)
+        to_climb = 1 - lowest * lengths.sum() - np.append(0, room.cumsum()[:-1])
+        slopes = lowest + np.clip(to_climb, 0, room) / lengths
+        curve = np.append(0, (slopes[pool] * self.cells).cumsum())
+        return np.asarray(curve / curve[-1])
+
+    def holds(self, utility: Floats) -> bool:
+        """Whether a curve that runs from 0 to 1 on the grid is in the cone, but for rounding."""
+        rises = np.diff(utility)
+        # How far each inner point lies above the chord between its neighbours.
+        left, right = self.cells[:-1], self.cells[1:]
+        bulges = (rises[:-1] * right - rises[1:] * left) / (left + right)
+        sides = np.sign(np.arange(1, len(rises)) - (np.nan if self.pivot is None else self.pivot))
+        steepest = (self.lipschitz or np.inf) * self.cells
+        return bool(
+            (self.shape.may_fall or rises.min() >= -1e-9)
+            and not (bulges * sides < -1e-9).any()
+            and (np.abs(rises) <= steepest + 1e-9).all()
+        )
+
+    def slope_limits(self, curves: Floats) -> Floats:
+        """Rows C such that ``weights @ curves`` obeys the Lipschitz bound when ``C @ weights <= 0``."""
+        if not self.limits_slopes:
+            return np.zeros((0, len(curves)))
+        steep: Indices | slice = slice(None)
+        if self.pivot is not None:
+            steep = np.unique(np.clip([self.pivot - 1, self.pivot], 0, len(self.cells) - 1))
+        slopes = (np.diff(curves)[:, steep] / (self.cells[steep] * self.lipschitz)).T
+        return np.vstack([slopes, -slopes] if self.shape.may_fall else [slopes]) - curves[:, -1]
+
+
+def _tail_sums(gradient: Floats) -> Floats:
+    """What a unit rise across each cell earns: it lifts every grid point above the cell."""
+    return gradient[:0:-1].cumsum()[::-1]

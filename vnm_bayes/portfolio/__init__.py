@@ -1,0 +1,1 @@
+"""From a fitted curve to an allocation."""

@@ -1,0 +1,211 @@
+"""A portfolio, as an adviser would read it. What is costly is computed when first asked for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from types import MappingProxyType
+
+import numpy as np
+import pandas as pd
+from tqdm.auto import tqdm
+
+from vnm_bayes.arrays import Floats, freeze
+from vnm_bayes.data.lottery import Lottery
+from vnm_bayes.errors import InputError, check_level
+from vnm_bayes.model.curve import Curve
+from vnm_bayes.portfolio.investor import Investor
+from vnm_bayes.result.display import html_table, interval_table, text_table
+from vnm_bayes.result.fit import Fit
+from vnm_bayes.result.interval import Interval, number
+from vnm_bayes.solvers.allocation import maximise_by_cuts
+
+PLAUSIBLE_CURVES = 100
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Portfolio:
+    """What `optimize_portfolio` returns. Money is in the units of the choices.
+
+    Attributes
+    ----------
+    criterion : {"expected", "worst-case", "tail"}
+    value : float
+        The criterion at these weights, in utility.
+    gap : float
+        A proven bound on how far `value` is from the best.
+    """
+
+    _investor: Investor
+    _assets: tuple[object, ...]
+    _weights: Floats
+    criterion: str
+    value: float
+    gap: float
+
+    def __post_init__(self) -> None:
+        freeze(self._weights)
+
+    @property
+    def fit(self) -> Fit:
+        """The fit that the portfolio is for."""
+        return self._investor.fit
+
+    @property
+    def wealth(self) -> float:
+        """The sum invested."""
+        return self._investor.market.stake
+
+    @property
+    def weights(self) -> pd.Series:
+        """The fraction of wealth in each asset, and in ``"cash"``."""
+        return pd.Series(
+            self._weights, pd.Index(self._assets, name="asset"), name="weight", copy=True
+        )
+
+    @property
+    def amounts(self) -> pd.Series:
+        """The money in each asset."""
+        return (self.weights * self.wealth).rename("amount")
+
+    @property
+    def binding_caps(self) -> list[object]:
+        """The assets that are held at their `max_weight`."""
+        caps = self._investor.market.caps
+        return list(self.weights.index[(caps < 1) & (self._weights >= caps - 1e-6)])
+
+    @cached_property
+    def _outcomes(self) -> Floats:
+        return self._investor.market.outcomes(self._weights)
+
+    @property
+    def expected_utility(self) -> float:
+        """The paper's objective (29), under the fit's estimate."""
+        return self._investor.market.tangent(self._investor.utility, self._outcomes)[0]
+
+    @property
+    def final_wealth(self) -> pd.DataFrame:
+        """The ``wealth`` at the end of each scenario, and its ``probability``."""
+        wealth = self._outcomes + self._investor.unseen_wealth
+        return pd.DataFrame({"wealth": wealth, "probability": self._investor.market.probabilities})
+
+    @property
+    def wealth_range(self) -> pd.Series:
+        """The lowest, the 5%, 50% and 95% quantiles, and the highest final wealth."""
+        shares = {"lowest": 0, "5%": 0.05, "median": 0.5, "95%": 0.95, "highest": 1}
+        wealth, probability = self.final_wealth.to_numpy().T
+        ends = np.quantile(
+            wealth, list(shares.values()), weights=probability, method="inverted_cdf"
+        )
+        return pd.Series(ends, list(shares), name="final wealth")
+
+    @property
+    def lottery(self) -> Lottery:
+        """The portfolio as a lottery over the fit's outcomes, as `preference_at_risk` takes it."""
+        chances = pd.Series(self._investor.market.probabilities).groupby(self._outcomes).sum()
+        return Lottery(chances.to_dict())
+
+    @property
+    def flags(self) -> Mapping[str, str]:
+        """What deserves a second look: a code, and what to do. Empty if all is well."""
+        utility, domain = self._investor.utility, self.fit.domain
+        middle = self.wealth_range["median"] - self._investor.unseen_wealth
+        step = 1e-3 * domain.width
+        flags = {}
+        if np.diff(utility(middle + np.array([step, 2 * step])))[0] < 1e-6:
+            flags["flat"] = (
+                "The fitted curve is flat over much of the range of final wealth, so gains there "
+                "count for nothing and many portfolios tie. Use fit_bayes, or ask about larger sums."
+            )
+        if domain.excludes(self._outcomes).any():
+            flags["extended"] = (
+                f"Some scenarios leave the domain {domain}, so the result rests on extend="
+                f"{self._investor.extend!r} and not on the answers alone."
+            )
+        return MappingProxyType(flags)
+
+    @cached_property
+    def certainty_equivalent(self) -> Interval:
+        """The sure final wealth that is as good as this portfolio, with its interval."""
+        return self._investor.certainty_equivalent(self._weights, self.fit.level)
+
+    def alternatives(self, *, level: float | None = None) -> pd.DataFrame:
+        """Tabulate certainty equivalents beside those of cash, equal weights and the highest mean.
+
+        The last two obey the caps. One that leaves the fit's domain is NaN.
+        """
+        market = self._investor.market
+        means = market.probabilities @ market.returns
+        order = np.argsort(-means)
+        greedy = np.empty(len(means))
+        greedy[order] = np.diff(np.minimum(market.caps[order].cumsum(), 1), prepend=0)
+        rivals = {
+            "this portfolio": self._weights,
+            "cash": market.cash,
+            "equal weights": market.feasible(np.full(len(means), 1 / (len(means) - 1))),
+            "highest mean return": greedy,
+        }
+        level = self.fit.level if level is None else level
+        check_level(level)
+        rows = {name: self._investor.certainty_equivalent(w, level) for name, w in rivals.items()}
+        return interval_table(rows, self.fit.interval_name(level)).rename_axis(
+            "certainty equivalent"
+        )
+
+    @cached_property
+    def _plausible(self) -> tuple[Floats, Floats]:
+        """For each plausible curve, its own best weights, and the money lost by holding ours."""
+        investor, market = self._investor, self._investor.market
+        if self.fit.assumptions.shape != "concave":
+            raise InputError(
+                "Not every plausible curve is concave; fit again with shape='concave'."
+            )
+        stack = self.fit.uncertainty.curves(PLAUSIBLE_CURVES, self.fit.level)
+        weights, regrets = [], []
+        for values in tqdm(stack.values, "Plausible curves", delay=2, leave=False):
+            utility = investor.extended(Curve(stack.knots, values))
+            best = maximise_by_cuts(market, utility, 1e-6)[0]
+            weights.append(best)
+            regrets.append(market.worth(utility, best) - market.worth(utility, self._weights))
+        return np.array(weights), np.maximum(regrets, 0)
+
+    @property
+    def plausible_weights(self) -> pd.DataFrame:
+        """The best weights for each of 100 plausible curves.
+
+        For a posterior these are draws. For an MLE they attain the edges of its band, so they show
+        extremes and not a distribution.
+        """
+        return pd.DataFrame(self._plausible[0], columns=self.weights.index, copy=True)
+
+    @property
+    def regret(self) -> float:
+        """The certainty equivalent lost against each plausible curve's own best, on average."""
+        return float(self._plausible[1].mean())
+
+    def summary(self) -> pd.DataFrame:
+        """Tabulate weights and amounts, with the middle 90% of `plausible_weights`."""
+        ends = self.plausible_weights.quantile([0.05, 0.95]).T
+        return pd.concat([self.weights, self.amounts, ends.set_axis(["5%", "95%"], axis=1)], axis=1)
+
+    def _facts(self) -> tuple[str, dict[str, str]]:
+        held = self.weights[self.weights > 5e-4].sort_values(ascending=False)
+        capped, (lowest, low, _, high, highest) = self.binding_caps, self.wealth_range
+        rows = {
+            str(name): f"{weight:6.1%} {number(weight * self.wealth):>11}"
+            + (" (at its cap)" if name in capped else "")
+            for name, weight in held.items()
+        }
+        sure = self._investor.market.worth(self._investor.utility, self._weights)
+        rows |= {
+            "as good as a sure": number(sure + self._investor.unseen_wealth),
+            "final wealth": f"{number(low)} to {number(high)} in 90% of scenarios, "
+            f"{number(lowest)} to {number(highest)} in all",
+        }
+        goal = f"best {self.criterion} utility, by the {self.fit.method}"
+        return f"Portfolio of {number(self.wealth)}: {goal}", rows
+
+    def __repr__(self) -> str:
+        return text_table(*self._facts(), self.flags)
+
+    def _repr_html_(self) -> str:
+        return html_table(*self._facts(), self.flags)

@@ -1,0 +1,1 @@
+"""The result of a fit, with its uncertainty and flags."""

@@ -1,0 +1,41 @@
+"""A fit whose intervals come from the always-valid confidence set."""
+
+import numpy as np
+
+from vnm_bayes.data.simulation import Utility, evaluate
+from vnm_bayes.errors import check_positive
+from vnm_bayes.model.curve import Curve
+from vnm_bayes.result.fit import Fit
+from vnm_bayes.result.region import Region
+
+
+class ConfidenceSet(Fit):
+    """What `confidence_set` returns: a `Fit` that can also test a curve."""
+
+    uncertainty: Region
+
+    @property
+    def threshold(self) -> float:
+        """The lowest log-likelihood in the set."""
+        return self.uncertainty.threshold(self.level)
+
+    def contains(self, utility: Utility, *, sigma: float) -> bool:
+        """Say whether a curve and a noise scale obey the assumptions and are in the set.
+
+        Parameters
+        ----------
+        utility : callable
+            In any units; it is rescaled to run from 0 to 1 over the domain.
+        sigma : float
+            On that scale.
+        """
+        check_positive("sigma", sigma)
+        problem = self.uncertainty.problem.with_knots(np.linspace(*self.domain, 201))
+        values = evaluate(utility, problem.grid)
+        curve = Curve(problem.grid, values - values[0]).normalised()
+        low, high = problem.precisions
+        return bool(
+            problem.cone.holds(curve.values)
+            and low * (1 - 1e-9) <= 1 / sigma <= high * (1 + 1e-9)
+            and problem.likelihood(Curve(problem.grid, curve.values / sigma)) >= self.threshold
+        )

@@ -1,0 +1,75 @@
+"""A fit as the DataTree that ArviZ reads."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from vnm_bayes.arrays import Floats
+from vnm_bayes.data.choices import Choices
+from vnm_bayes.model.likelihood import log_likelihood
+from vnm_bayes.result.draws import Draws
+
+if TYPE_CHECKING:
+    from vnm_bayes.result.fit import Fit
+
+# With their slopes and the precision, this many stay within ArviZ's limit of 40 panels a figure.
+MOST_OUTCOMES = 18
+SAMPLE = ("chain", "draw")
+
+
+def to_datatree(fit: "Fit", outcomes: ArrayLike | None) -> xr.DataTree:
+    points = shown_outcomes(fit.choices) if outcomes is None else fit.domain.check(outcomes)
+    points = np.unique(points)
+    # One entry for each answer, so that leaving one out does not leave out its repeats.
+    choices = fit.choices
+    repeats = np.where(choices.counts % 1, 1, choices.counts).astype(int) * choices.answered
+    rows = np.repeat(np.arange(len(choices)), repeats)
+    answers, counts = choices.answers[rows], choices.counts[rows] / repeats[rows]
+    by_answer = {"answer": np.arange(len(rows))}
+    groups = {
+        "estimate": xr.Dataset(
+            {"utility": ("outcome", fit.utility(points)), "precision": fit.precision},
+            {"outcome": points},
+        ),
+        "observed_data": xr.Dataset({"choice": ("answer", answers)}, by_answer),
+    }
+    if isinstance(draws := fit.uncertainty, Draws):
+        by_sample = dict(zip(SAMPLE, map(np.arange, draws.precisions.shape), strict=True))
+        pointwise = log_likelihood(draws.margins(choices[rows]), answers * counts, counts)
+        statistics = {name: (SAMPLE, values) for name, values in draws.statistics.items()}
+        groups |= {
+            "posterior": posterior(draws, points).assign_coords(by_sample),
+            "sample_stats": xr.Dataset(statistics, by_sample),
+            "log_likelihood": xr.Dataset(
+                {"choice": ((*SAMPLE, "answer"), pointwise)}, by_sample | by_answer
+            ),
+            "log_prior": xr.Dataset({"weights": (SAMPLE, draws.log_prior)}, by_sample),
+        }
+    return xr.DataTree.from_dict(groups)
+
+
+def shown_outcomes(choices: Choices) -> Floats:
+    """Outcomes that were asked about, without the ends, where utility does not vary."""
+    asked = np.unique(choices.outcomes)
+    inner = asked[(asked > choices.domain.low) & (asked < choices.domain.high)]
+    if not inner.size:
+        return np.array([sum(choices.domain) / 2])
+    return np.unique(inner[np.linspace(0, len(inner) - 1, MOST_OUTCOMES).round().astype(int)])
+
+
+def posterior(draws: Draws, outcomes: Floats) -> xr.Dataset:
+    """Utility at `outcomes`, its slope on the segment that starts at each, and the precision."""
+    ends = np.union1d(outcomes, draws.prior.basis.knots[[0, -1]])
+    # Through the generators' own slopes, which keeps a slope near zero from being rounding noise.
+    slopes = np.maximum(np.diff(draws.prior.basis(ends)), 0) / np.diff(ends)
+    shares = draws.weights / draws.weights.sum(axis=-1, keepdims=True)
+    return xr.Dataset(
+        {
+            "utility": ((*SAMPLE, "outcome"), draws.utilities(outcomes)),
+            "slopes": ((*SAMPLE, "segment"), shares @ slopes),
+            "precision": (SAMPLE, draws.precisions),
+        },
+        {"outcome": outcomes, "segment": ends[:-1]},
+    )

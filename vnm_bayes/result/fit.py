@@ -1,0 +1,334 @@
+"""The one result that both backends return."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from vnm_bayes.arrays import Floats
+from vnm_bayes.data.choices import Choices, check_choices
+from vnm_bayes.data.domain import Domain
+from vnm_bayes.data.lottery import Lottery, as_lottery
+from vnm_bayes.errors import InputError, check_level, check_positive, warn
+from vnm_bayes.model.assumptions import Assumptions
+from vnm_bayes.model.curve import Curve
+from vnm_bayes.model.likelihood import Likelihood
+from vnm_bayes.model.shapes import SHAPES
+from vnm_bayes.result import display
+from vnm_bayes.result.interval import Interval, interval_name
+from vnm_bayes.result.uncertainty import Ends, Uncertainty
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """A utility curve and a noise scale, with their uncertainty.
+
+    Utility runs from 0 at the low end of the domain to 1 at the high end. Outcomes are in the
+    units of the choices. For a posterior, the estimate is the mean curve with the median precision.
+
+    Attributes
+    ----------
+    method : {"MLE", "posterior"}
+    choices : Choices
+    assumptions : Assumptions
+        The shape and any limits.
+    level : float
+        The level of intervals when a call gives none.
+
+    Examples
+    --------
+    >>> fit = vb.fit_mle(choices)
+    >>> fit.utility([0, 25, 100]).round(1)
+    array([0. , 0.5, 1. ])
+    """
+
+    method: str
+    choices: Choices
+    assumptions: Assumptions
+    uncertainty: Uncertainty
+    _flags: dict[str, str]
+    _details: dict[str, Any]
+    level: float = 0.9
+
+    @property
+    def flags(self) -> Mapping[str, str]:
+        """What is awkward about these answers: a code, and what to do. Empty if all is well."""
+        return MappingProxyType(self._flags)
+
+    @property
+    def details(self) -> Mapping[str, Any]:
+        """How the fit was checked: the solver's ``gap``, or the sampler's ``r_hat`` and more."""
+        return MappingProxyType(self._details)
+
+    @property
+    def domain(self) -> Domain:
+        """The outcomes at which utility is 0 and 1."""
+        return self.choices.domain
+
+    @cached_property
+    def theta(self) -> Curve:
+        """The piecewise-linear estimate of ``u / sigma``, with ``.knots`` and ``.values``."""
+        return self.uncertainty.theta
+
+    @property
+    def precision(self) -> float:
+        """``1 / sigma``: the log odds of choosing the best outcome over the worst."""
+        return float(self.theta.values[-1])
+
+    @property
+    def sigma(self) -> float:
+        """The scale of the Gumbel errors, in utility."""
+        return 1 / self.precision if self.precision > 0 else np.inf
+
+    @cached_property
+    def log_likelihood(self) -> float:
+        """Equation (9) at the estimate."""
+        return float(Likelihood.of(self.choices)(self.theta))
+
+    def utility(self, outcomes: ArrayLike) -> Floats:
+        """Return the estimate of u at outcomes inside the domain.
+
+        Examples
+        --------
+        >>> mle.utility([25, 64]).round(1)
+        array([0.5, 0.8])
+        """
+        return self.theta.normalised()(self.domain.check(outcomes))
+
+    def band(
+        self, outcomes: ArrayLike | None = None, *, level: float | None = None
+    ) -> pd.DataFrame:
+        """Return u with its interval at each outcome.
+
+        Parameters
+        ----------
+        outcomes : array_like, optional
+            By default, 11 evenly spaced over the domain.
+        level : float, optional
+
+        Returns
+        -------
+        DataFrame
+            ``estimate``, ``lower`` and ``upper`` by outcome. Its header names the interval.
+
+        Examples
+        --------
+        >>> band = mle.band([25, 64], level=0.8)
+        >>> band.columns.name
+        '80% profile-likelihood interval'
+        >>> bool((band["lower"] < band["upper"]).all())
+        True
+        """
+        level = self._level(level)
+        points = self.domain.check(np.linspace(*self.domain, 11) if outcomes is None else outcomes)
+        points = points.ravel()
+        intervals = [self._expectation(point[None], np.ones(1), level) for point in points]
+        band = pd.DataFrame(
+            [(one.estimate, one.lower, one.upper) for one in intervals],
+            pd.Index(points, name="outcome"),
+            pd.Index(["estimate", "lower", "upper"], name=self.interval_name(level)),
+        )
+        band.attrs.update(kind=self.uncertainty.kind, level=level)
+        return band
+
+    def expected_utility(self, lottery: Lottery, *, level: float | None = None) -> Interval:
+        """Return ``E u(lottery)``, between 0 and 1.
+
+        Examples
+        --------
+        >>> round(mle.expected_utility(vb.Lottery({25: 0.5, 100: 0.5})).upper, 1)
+        0.8
+        """
+        lottery = as_lottery(lottery)
+        outcomes = self.domain.check(lottery.outcomes)
+        return self._expectation(outcomes, lottery.probabilities, self._level(level))
+
+    def certainty_equivalent(self, lottery: Lottery, *, level: float | None = None) -> Interval:
+        """Return the sure amount c with ``u(c) = E u(lottery)``, in money.
+
+        Examples
+        --------
+        >>> equivalent = mle.certainty_equivalent(vb.Lottery({0: 0.5, 100: 0.5}))
+        >>> equivalent.lower < 25 < equivalent.upper
+        True
+        """
+        lottery = as_lottery(lottery)
+        outcomes = self.domain.check(lottery.outcomes)
+        low, high = outcomes[[0, -1]]
+        mean = min(max(lottery.mean, low), high)
+        concave, convex = self._bends_between(low, high)
+        within = (mean if convex else low, mean if concave else high)
+        if SHAPES[self.assumptions.shape].may_fall:
+            within = self.domain
+        return self._equivalent(outcomes, lottery.probabilities, within, level)
+
+    def risk_premium(self, lottery: Lottery, *, level: float | None = None) -> Interval:
+        """Return the lottery's mean less its certainty equivalent, in money.
+
+        Examples
+        --------
+        >>> mle.risk_premium(vb.Lottery({0: 0.5, 100: 0.5})).lower > 0
+        True
+        """
+        mean, sure = as_lottery(lottery).mean, self.certainty_equivalent(lottery, level=level)
+        return Interval(mean - sure, mean - sure.upper, mean - sure.lower, sure.level, sure.kind)
+
+    def loss_aversion(self, stake: float, *, level: float | None = None) -> Interval:
+        """Return the gain that offsets an even chance of losing `stake`, divided by `stake`.
+
+        The gain g solves ``u(g) + u(-stake) = 2 u(0)``. If no gain in the domain does, the
+        estimate is NaN, with a warning.
+
+        Examples
+        --------
+        >>> questions = vb.random_questions(5000, domain=(-50, 100), seed=1)
+        >>> averse = lambda x: np.minimum(x, 2 * x)
+        >>> answers = vb.simulate(averse, sigma=5, questions=questions, seed=1)
+        >>> round(vb.fit_mle(answers).loss_aversion(stake=20))
+        2
+        """
+        check_positive("stake", stake)
+        if not self.domain.low <= -stake < 0 < self.domain.high:
+            raise InputError(
+                f"Loss aversion at stake={stake:g} needs the loss {-stake:g} and some gains inside "
+                f"the domain, which is {self.domain}. Use a smaller stake, or ask about losses."
+            )
+        ratio = self._loss_aversion(stake, level)
+        if np.isnan(ratio) and self.precision:
+            warn(
+                f"No gain up to {self.domain.high:,.10g} offsets an even chance of losing "
+                f"{stake:g}, so loss aversion is NaN. Try a smaller stake."
+            )
+        return ratio
+
+    def precision_interval(self, *, level: float | None = None) -> Interval:
+        """Return the precision, ``1 / sigma``, with its interval.
+
+        Examples
+        --------
+        >>> interval = mle.precision_interval(level=0.99)
+        >>> interval.lower < 10 < interval.upper
+        True
+        """
+        level = self._level(level)
+        ends = self.uncertainty.precision(level)
+        return Interval(self.precision, *ends, level, self.uncertainty.kind)
+
+    def predict(self, choices: Choices | None = None) -> Floats:
+        """Return the probability of A in each row; for a posterior, averaged over its draws.
+
+        Examples
+        --------
+        >>> mle.predict(vb.Choices.from_questions([({100: 1}, {0: 1})])).round(2)
+        array([1.])
+        """
+        choices = self.choices if choices is None else choices
+        check_choices(choices)
+        return self.uncertainty.predict(choices.on_domain(self.domain))
+
+    def summary(self, *, level: float | None = None) -> pd.DataFrame:
+        """Tabulate the noise, the curve at its quartiles, and attitudes to risk, with intervals.
+
+        Examples
+        --------
+        >>> list(mle.summary().index[:3])
+        ['precision', 'sigma', 'u(25)']
+        """
+        return display.summary(self, self._level(level))
+
+    def to_datatree(self, outcomes: ArrayLike | None = None) -> "xr.DataTree":
+        """Export for ArviZ.
+
+        A posterior has the groups ``posterior`` (``utility``, ``slopes`` and ``precision``),
+        ``sample_stats``, ``log_likelihood`` and ``log_prior``. Every fit has ``estimate`` and
+        ``observed_data``.
+
+        Parameters
+        ----------
+        outcomes : array_like, optional
+            Where to give utility. By default, up to 18 of the outcomes that were asked about.
+
+        Examples
+        --------
+        >>> posterior.to_datatree()["posterior"]["utility"].dims
+        ('chain', 'draw', 'outcome')
+        """
+        from vnm_bayes.result.export import to_datatree
+
+        return to_datatree(self, outcomes)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one netCDF file that `load` reads back. An existing file is replaced atomically.
+
+        Examples
+        --------
+        >>> mle.save(folder / "fit.nc")
+        >>> vb.load(folder / "fit.nc").sigma == mle.sigma
+        True
+        """
+        from vnm_bayes.result.storage import save
+
+        save(self, path)
+
+    def interval_name(self, level: float | None = None) -> str:
+        """Name this fit's kind of interval, as in "90% credible interval"."""
+        return interval_name(self.uncertainty.kind, self._level(level))
+
+    def _warned(self) -> Self:
+        for code, message in self._flags.items():
+            warn(f"{code}: {message}")
+        return self
+
+    def _level(self, level: float | None) -> float:
+        level = self.level if level is None else level
+        check_level(level)
+        return level
+
+    def _bends_between(self, low: float, high: float) -> tuple[bool, bool]:
+        """Whether the shape makes the curve concave, and convex, between two outcomes."""
+        find_pivot = SHAPES[self.assumptions.shape].pivot
+        pivot = np.nan if find_pivot is None else find_pivot(self.domain)
+        return pivot <= low, high <= pivot
+
+    def _expectation(self, points: Floats, weights: Floats, level: float) -> Interval:
+        estimate = float(self.theta.normalised().expectation(points, weights))
+        ends = self.uncertainty.expectation(points, weights, level)
+        return Interval(estimate, *ends, level, self.uncertainty.kind)
+
+    def _equivalent(
+        self, points: Floats, weights: Floats, within: Ends, level: float | None
+    ) -> Interval:
+        level = self._level(level)
+        estimate = np.clip(self.theta.inverse(self.theta.expectation(points, weights)), *within)
+        ends = self.uncertainty.equivalent(points, weights, within, level)
+        return Interval(estimate if self.precision else np.nan, *ends, level, self.uncertainty.kind)
+
+    def _loss_aversion(self, stake: float, level: float | None) -> Interval:
+        least = min(stake, self.domain.high) if self._bends_between(*self.domain)[0] else 0
+        points, weights = np.array([0.0, -stake]), np.array([2.0, -1.0])
+        gain = self._equivalent(points, weights, (least, np.inf), level)
+        ratio = gain / stake if np.isfinite(gain) else np.nan
+        lower = min(gain.lower, self.domain.high) / stake
+        return Interval(ratio, lower, gain.upper / stake, gain.level, gain.kind)
+
+    def __repr__(self) -> str:
+        return display.text_table(*display.facts(self), self.flags)
+
+    def _repr_html_(self) -> str:
+        return display.html_table(*display.facts(self), self.flags)
+
+
+def check_fit(fit: object) -> None:
+    if not isinstance(fit, Fit):
+        raise InputError(
+            f"Expected a Fit, and got a {type(fit).__name__}; call fit_mle or fit_bayes first."
+        )

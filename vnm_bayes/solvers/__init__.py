@@ -1,0 +1,1 @@
+"""Optimisation over the curves that a shape allows."""

@@ -1,0 +1,118 @@
+"""Maximise expected utility over portfolios: by cutting planes, or by the paper's LP."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from vnm_bayes.arrays import Floats
+from vnm_bayes.errors import SolverError
+from vnm_bayes.model.curve import Curve, locate
+from vnm_bayes.solvers.linear import LinearProgram
+
+LP_SOLVERS = ("highs", "clarabel")
+MOST_CUTS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Market:
+    """Portfolio weights sum to 1 within `caps`, and pay ``base + stake * returns @ weights``.
+
+    The last asset is cash.
+    """
+
+    returns: Floats
+    probabilities: Floats
+    caps: Floats
+    base: float
+    stake: float
+
+    @property
+    def cash(self) -> Floats:
+        return np.asarray(np.arange(len(self.caps)) == len(self.caps) - 1, dtype=float)
+
+    def outcomes(self, weights: Floats) -> Floats:
+        return self.base + self.stake * (self.returns @ weights)
+
+    def tangent(self, utility: Curve, outcomes: Floats) -> tuple[float, Floats]:
+        """Expected utility, and a supergradient in the weights."""
+        cell, _ = locate(utility.knots, outcomes)
+        slopes = utility.slopes[cell]
+        values = utility.values[cell] + slopes * (outcomes - utility.knots[cell])
+        return float(self.probabilities @ values), self.stake * (
+            self.probabilities * slopes
+        ) @ self.returns
+
+    def worth(self, utility: Curve, weights: Floats) -> float:
+        """The certainty equivalent under a concave curve, with its end segments continued."""
+        outcomes = self.outcomes(weights)
+        knots = np.union1d(utility.knots, [outcomes.min(), outcomes.max()])
+        whole = Curve(knots, utility(knots) - utility(knots[:1]))
+        sure = float(whole.inverse(whole.expectation(outcomes, self.probabilities)))
+        return max(min(sure, float(self.probabilities @ outcomes)), float(outcomes.min()))
+
+    def feasible(self, weights: Floats) -> Floats:
+        """Clear a solver's rounding from its weights."""
+        risky = np.where(weights > 1e-9, np.minimum(weights, self.caps), 0)[:-1]
+        risky /= max(risky.sum(), 1)
+        return np.append(risky, 1 - risky.sum() if risky.sum() < 1 - 1e-12 else 0)
+
+
+def maximise_by_cuts(
+    market: Market, utility: Curve | Callable[[Floats], Curve], tolerance: float
+) -> tuple[Floats, float, float]:
+    """Return the best weights, their value, and a proven bound on how far that is from the best.
+
+    `utility` is a concave curve, or picks the worst one for a portfolio's outcomes. Every tangent
+    plane lies above the objective, so the top of their minimum bounds it. Ties go to cash.
+    """
+    assets = len(market.caps)
+    program = LinearProgram(np.append(np.zeros(assets), -np.inf), np.append(market.caps, np.inf))
+    program.require(np.append(np.ones(assets), 0), 1, 1)
+    height = np.append(np.zeros(assets), 1)
+    best = trial = market.cash
+    best_value, bound, origin, unit = -np.inf, np.inf, 0.0, 0.0
+    for _ in range(MOST_CUTS):
+        outcomes = market.outcomes(trial)
+        curve = utility if isinstance(utility, Curve) else utility(outcomes)
+        value, gradient = market.tangent(curve, outcomes)
+        if not unit:
+            # The LP works in what is at stake, which can be a tiny part of the utility's range.
+            origin, unit = value, float(np.abs(gradient).max()) / 100 + 1e-5
+        if value > best_value + 1e-15:
+            best, best_value = trial, value
+        program.require(
+            np.append(-gradient / unit, 1), upper=(value - origin - gradient @ trial) / unit
+        )
+        top = program.maximise(height)
+        last_bound, bound = bound, origin + unit * top[-1]
+        if bound - best_value <= tolerance * min(1000 * unit, 1):
+            return best, best_value, max(bound - best_value, 0)
+        # Staying near the best point damps the method's swings; a stalled bound needs the full step.
+        share = 0.3 if bound < last_bound - 1e-15 else 1
+        trial = market.feasible(best + share * (top[:-1] - best))
+    raise SolverError("The portfolio did not converge; use solver='highs'.")
+
+
+def maximise_by_lp(market: Market, utility: Curve, solver: str) -> Floats:
+    """The linear program of section 4.3: a variable for each scenario, under every segment."""
+    import cvxpy as cp
+
+    weights, heights = cp.Variable(len(market.caps), nonneg=True), cp.Variable(len(market.returns))
+    growth = cp.Variable(len(market.returns))
+    slopes = utility.slopes
+    intercepts = utility.values[:-1] + slopes * (market.base - utility.knots[:-1])
+    constraints = [
+        growth == market.returns @ weights,
+        heights[:, None] <= growth[:, None] @ (market.stake * slopes[None]) + intercepts[None],
+        cp.sum(weights) == 1,
+        weights <= market.caps,
+    ]
+    program = cp.Problem(cp.Maximize(market.probabilities @ heights), constraints)
+    program.solve(solver=solver.upper(), canon_backend=cp.SCIPY_CANON_BACKEND)
+    if program.status != cp.OPTIMAL or weights.value is None:
+        raise SolverError(f"{solver} ended as '{program.status}'; use the default solver.")
+    best = market.feasible(weights.value)
+    if abs(market.tangent(utility, market.outcomes(best))[0] - program.value) > 1e-5:
+        raise SolverError(f"{solver}'s weights do not have the value it claims; use the default.")
+    return best

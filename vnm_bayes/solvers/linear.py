@@ -1,0 +1,46 @@
+"""A linear program that is solved again and again, each time from its last basis."""
+
+import highspy
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vnm_bayes.arrays import Floats
+from vnm_bayes.errors import SolverError
+
+
+class LinearProgram:
+    """Variables between bounds, under rows that can be added at any time."""
+
+    def __init__(self, lower: Floats, upper: Floats) -> None:
+        self._highs = highspy.Highs()
+        self._highs.silent()
+        self._highs.setOptionValue("presolve", "off")
+        for tolerance in ("primal_feasibility_tolerance", "dual_feasibility_tolerance"):
+            self._highs.setOptionValue(tolerance, 1e-9)
+        self._highs.addVars(len(lower), lower, upper)
+
+    def require(self, rows: Floats, lower: ArrayLike = -np.inf, upper: ArrayLike = np.inf) -> None:
+        """Add ``lower <= rows @ x <= upper``."""
+        rows = np.atleast_2d(rows)
+        count, width = rows.shape
+        self._highs.addRows(
+            count,
+            np.full(count, lower, dtype=float),
+            np.full(count, upper, dtype=float),
+            rows.size,
+            np.arange(count, dtype=np.int32) * width,
+            np.tile(np.arange(width, dtype=np.int32), count),
+            rows.ravel(),
+        )
+
+    def maximise(self, gains: Floats) -> Floats:
+        """Return a point that maximises ``gains @ x``."""
+        self._highs.changeColsCost(len(gains), np.arange(len(gains), dtype=np.int32), -gains)
+        self._highs.run()
+        status = self._highs.getModelStatus()
+        if status != highspy.HighsModelStatus.kOptimal:
+            raise SolverError(
+                f"A linear program ended as '{self._highs.modelStatusToString(status)}'. "
+                "Please report this data set."
+            )
+        return np.array(self._highs.getSolution().col_value)

@@ -1,0 +1,186 @@
+"""What else fits as well as a solution: separation (Remark 5) and ties (Propositions 3 and 4).
+
+Every maximiser has the same margins, and so the same gradient. It can use only the generators
+along which that gradient is level, the optimal *face*, which keeps these programs small.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from vnm_bayes.arrays import Floats
+from vnm_bayes.model.likelihood import Terms
+from vnm_bayes.solvers.linear import LinearProgram
+from vnm_bayes.solvers.newton import maximise
+from vnm_bayes.solvers.problem import Problem, Solution
+
+# A separated fit stays this far below the supremum of the log-likelihood.
+SHORTFALL = 0.01
+# Margins below this, per unit of precision, are rounding: single precision is common in files.
+NEGLIGIBLE_MARGIN = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Maximisers:
+    """The curves that have the margins of `solution`, an optimum of `problem`."""
+
+    problem: Problem
+    solution: Solution
+
+    @cached_property
+    def _terms(self) -> Terms:
+        likelihood = self.problem.likelihood
+        return likelihood.terms(likelihood.differences @ self.solution.theta)
+
+    @cached_property
+    def _face(self) -> Floats:
+        cone = self.problem.cone
+        if cone.limits_slopes or cone.shape.may_fall:
+            return cone.ramps()
+        scores = cone.scores(self.problem.likelihood.transposed @ self._terms.residuals)
+        level = -10 * self.problem.price if self.problem.price else scores.max()
+        low, high = self.problem.precisions
+        level = level if low == high else min(level, 0)
+        return cone.ramps(np.flatnonzero(scores >= level - 1e-5))
+
+    @property
+    def _generators(self) -> Floats:
+        face = self._face
+        return np.vstack([face, -face]) if self.problem.cone.shape.may_fall else face
+
+    def _seen(self, curves: Floats, questions: np.ndarray) -> Floats:
+        """An orthonormal basis, in rows, of the weights that move those questions' margins."""
+        gram = self.problem.likelihood.gram(curves, questions * 1.0)
+        strengths, directions = np.linalg.eigh(gram)
+        noise = NEGLIGIBLE_MARGIN**2 + 1e-14 * strengths.max(initial=0)
+        return np.asarray(directions.T[strengths > noise])
+
+    @cached_property
+    def _doubtful(self) -> np.ndarray:
+        """The questions whose answers the solution does not predict with near certainty."""
+        likelihood = self.problem.likelihood
+        mixed = (likelihood.wins > 0) & (likelihood.wins < likelihood.totals)
+        return mixed | (np.abs(self._terms.residuals) > 1e-4 * likelihood.totals)
+
+    @cached_property
+    def _held(self) -> bool:
+        """Whether the doubtful questions alone pin the curve down, as they usually do."""
+        return len(self._seen(self._face, self._doubtful)) == len(self._face)
+
+    @cached_property
+    def unique(self) -> bool:
+        """A sufficient test that no other curve on the grid has these margins."""
+        every = np.ones_like(self._doubtful)
+        return self._held or len(self._seen(self._face, every)) == len(self._face)
+
+    def separated(self) -> bool:
+        """Whether some feasible direction improves an answer's fit and worsens none."""
+        likelihood, cone = self.problem.likelihood, self.problem.cone
+        bounded = np.isfinite(self.problem.precisions[1])
+        if (bounded and not cone.shape.may_fall) or self._doubtful.all() or self._held:
+            return False
+        curves = self._generators
+        certain = np.flatnonzero(~self._doubtful)
+        margins = likelihood.differences[certain] @ curves.T
+        margins *= np.where(likelihood.wins[certain] > 0, 1, -1)[:, None]
+        program = LinearProgram(np.zeros(len(curves)), np.ones(len(curves)))
+        program.require(self._seen(curves, self._doubtful), 0, 0)
+        program.require(margins[(margins < 0).any(axis=1)], -NEGLIGIBLE_MARGIN / 1000)
+        program.require(cone.slope_limits(curves), upper=0)
+        program.require(curves[:, -1], 0, 0 if bounded else np.inf)
+        direction = program.maximise(margins.sum(axis=0))
+        return bool((margins @ direction).max() > NEGLIGIBLE_MARGIN)
+
+    @cached_property
+    def _ties(self) -> tuple[Floats, Floats, Floats]:
+        """Curves, and equations ``rows @ weights = values`` that keep the solution's margins."""
+        curves = np.vstack([self.solution.curves, self._generators])
+        rows = self._seen(curves, np.ones_like(self._doubtful))
+        return curves, rows, rows[:, : len(self.solution.weights)] @ self.solution.weights
+
+    def least(self) -> Solution:
+        """The tied curve of least size; among those, the lowest."""
+        if self.unique:
+            return self.solution
+        curves, rows, values = self._ties
+        size = self.solution.size
+        low, high = np.array(self.problem.precisions) / size
+        program = LinearProgram(np.zeros(len(curves)), np.full(len(curves), np.inf))
+        program.require(rows, values / size, values / size)
+        program.require(self.problem.cone.slope_limits(curves), upper=0)
+        program.require(curves[:, -1], low, high)
+        ones = np.ones(len(curves))
+        program.require(ones, upper=program.maximise(-ones).sum() + 1e-9)
+        # Irrational costs leave no second tie.
+        weights = size * program.maximise(-curves @ np.sqrt(np.pi + np.arange(curves.shape[1])))
+        used = weights > 1e-9 * size
+        least = self.problem.feasible(Solution(curves[used], weights[used]))
+        loss = self._terms.value - self.problem.log_likelihood(least)
+        if loss > 1e-6:
+            return self.solution
+        return least._replace(
+            value=self.solution.value - loss, gap=self.solution.gap + max(loss, 0)
+        )
+
+    def with_knots(self, points: Floats) -> "Maximisers":
+        problem = self.problem.with_knots(points)
+        return Maximisers(problem, problem.adopt(self.solution, self.problem.grid))
+
+    def ranges(self, functionals: Floats) -> Iterator[tuple[float, float]]:
+        """The lowest and highest value, over the tied curves u, of each row times u."""
+        precision = self.solution.precision
+        own = functionals @ self.solution.theta / precision
+        if self.unique:
+            yield from zip(own, own, strict=True)
+            return
+        curves, rows, values = self._ties
+        # Variables: the weights of u = theta / precision, then the solution's precision over theirs.
+        low, high = np.array(self.problem.precisions) / precision
+        program = LinearProgram(
+            np.append(np.zeros(len(curves)), 1 / high),
+            np.append(
+                np.full(len(curves), 1e4 * self.solution.size / precision), 1 / max(low, 1e-4)
+            ),
+        )
+        program.require(np.column_stack([rows, -values / precision]), 0, 0)
+        program.require(np.pad(self.problem.cone.slope_limits(curves), [(0, 0), (0, 1)]), upper=0)
+        heights = np.vstack([curves, np.zeros(curves.shape[1])]).T
+        program.require(heights[-1], 1, 1)
+        for height, known in zip(functionals @ heights, own, strict=True):
+            lowest, highest = (height @ program.maximise(sign * height) for sign in (-1, 1))
+            yield min(lowest, known), max(highest, known)
+
+    def differ_by(self, amount: float) -> bool:
+        """Whether tied curves differ by more than `amount` at an outcome that was asked about."""
+        if self.unique:
+            return False
+        asked = np.unique(self.problem.likelihood.differences.indices)
+        tested = 1.0 * (asked[:: 1 + len(asked) // 100, None] == np.arange(len(self.problem.grid)))
+        return any(highest - lowest > amount for lowest, highest in self.ranges(tested))
+
+
+def back_off(problem: Problem, supremum: Solution) -> tuple[Problem, Solution]:
+    """The least curve within `SHORTFALL` of the supremum, and the priced problem that it solves.
+
+    The log-likelihood given up is nearly proportional to the price, so secants in their
+    logarithms converge in a few steps.
+    """
+    aim = SHORTFALL * 0.999
+    price, solution = aim * 10 / max(supremum.size, 1), supremum
+    cheap, dear, power, last = 0.0, np.inf, 1.0, None
+    for _ in range(100):
+        priced = replace(problem, price=price)
+        solution = maximise(priced, solution)
+        given_up = max(supremum.value - problem.log_likelihood(solution), 1e-12)
+        if abs(given_up - aim) < 1e-6 or (given_up < aim and not solution.size):
+            break
+        cheap, dear = (price, dear) if given_up < aim else (cheap, price)
+        if last is not None:
+            power = np.clip(np.log(given_up / last[1]) / np.log(price / last[0]), 0.2, 5)
+        last = price, given_up
+        price *= np.clip((aim / given_up) ** (1 / power), 0.01, 100)
+        if not cheap < price < dear:
+            price = np.sqrt(cheap * dear)
+    return priced, solution._replace(value=supremum.value - given_up, gap=supremum.gap + given_up)

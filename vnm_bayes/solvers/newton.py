@@ -1,0 +1,152 @@
+"""A working-set Newton method that stops on a certified duality gap.
+
+The optimum is a sum of few generators. Each iteration adds those along which the objective
+climbs, takes a Newton step in the weights by non-negative least squares, and drops the weights
+that reach zero.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.optimize import nnls
+
+from vnm_bayes.arrays import Floats
+from vnm_bayes.errors import SolverError
+from vnm_bayes.solvers.problem import Problem, Solution
+
+MOST_ITERATIONS = 20_000
+EPSILON = float(np.finfo(float).eps)
+
+
+class _Point(NamedTuple):
+    """The objective at some weights."""
+
+    weights: Floats
+    value: float
+    residuals: Floats
+    curvatures: Floats
+    stretch: float
+
+
+def maximise(problem: Problem, start: Solution | None = None, tolerance: float = 1e-7) -> Solution:
+    """Solve to within `tolerance` in log-likelihood, or as closely as rounding allows.
+
+    The gap is certified against every feasible curve whose size is at most ten times the larger
+    of the solution's and 100.
+    """
+    likelihood, cone = problem.likelihood, problem.cone
+    curves, weights, *_ = problem.feasible(start)
+    point = _evaluate(problem, curves, weights)
+    answers = float(likelihood.totals.sum())
+    for _ in range(MOST_ITERATIONS):
+        gradient = likelihood.transposed @ point.residuals
+        if problem.tether is not None:
+            gradient -= point.stretch * problem.tether
+        size = float(point.weights.sum())
+        reach = 10 * max(size, 100)
+        climb = float(point.weights @ (curves @ gradient - problem.price))
+        multiplier = _multiplier(problem, curves, point.weights, gradient)
+        candidates = cone.best(gradient, multiplier + problem.price, max(8, len(curves)))
+        gap = max(_best_climb(problem, candidates, gradient, reach) - climb, 0.0)
+        rounding = 8 * EPSILON * (answers + size * _stiffness(problem, point))
+        if gap <= tolerance + reach * rounding:
+            return Solution(curves, point.weights, point.value, gap)
+
+        known = {curve.tobytes() for curve in curves}
+        new = [curve.tobytes() not in known for curve in candidates]
+        curves = np.concatenate([curves, candidates[new]])
+        point = point._replace(weights=np.concatenate([point.weights, np.zeros(sum(new))]))
+        slopes = curves @ gradient - problem.price
+        target = _newton_target(problem, curves, point, slopes, multiplier, reach)
+        point = _search(problem, curves, point, target, slopes, rounding * max(size, 1))
+        keep = point.weights > 0
+        curves, point = curves[keep], point._replace(weights=point.weights[keep])
+    raise SolverError(
+        f"Newton's method stopped {gap:.3g} short of a certified maximum. Setting max_precision=100 "
+        "makes the problem easier; please also report this data set."
+    )
+
+
+def _evaluate(problem: Problem, curves: Floats, weights: Floats) -> _Point:
+    theta = weights @ curves
+    value, residuals, curvatures = problem.likelihood.terms(problem.likelihood.differences @ theta)
+    stretch = 0.0 if problem.tether is None else float(problem.tether @ theta)
+    value -= stretch**2 / 2 + problem.price * float(weights.sum())
+    return _Point(weights, value, residuals, curvatures, stretch)
+
+
+def _stiffness(problem: Problem, point: _Point) -> float:
+    """A bound on the objective's curvature, which turns rounding in theta into noise in slopes."""
+    tether = 0.0 if problem.tether is None else float(problem.tether @ problem.tether)
+    return float(point.curvatures.sum()) + tether
+
+
+def _multiplier(problem: Problem, curves: Floats, weights: Floats, gradient: Floats) -> float:
+    """Estimate what more precision would earn, where a bound on the precision holds it back."""
+    low, high = problem.precisions
+    size, precision = weights.sum(), weights @ curves[:, -1]
+    if size == 0 or low + 1e-9 * size < precision < high - 1e-9 * size:
+        return 0.0
+    return float((weights * curves[:, -1]) @ (curves @ gradient - problem.price) / size)
+
+
+def _best_climb(problem: Problem, candidates: Floats, gradient: Floats, reach: float) -> float:
+    """The largest value of the linearised objective over feasible curves of size within reach."""
+    scores = candidates @ gradient - problem.price
+    rising = candidates[:, -1] > 0
+    up = float(scores[rising].max())
+    down = float(scores[~rising].max(initial=-np.inf))
+    low, high = problem.precisions
+    return max(up * low, up * min(high, reach)) + reach * max(up + down, 0)
+
+
+def _newton_target(
+    problem: Problem, curves: Floats, point: _Point, slopes: Floats, multiplier: float, reach: float
+) -> Floats:
+    """The feasible weights that maximise the objective's quadratic model."""
+    weights, tops = point.weights, curves[:, -1]
+    hessian = problem.likelihood.gram(curves, point.curvatures)
+    # Damping keeps steps within reach where the likelihood is flat, and fades at the optimum.
+    net = slopes - multiplier * tops
+    unrest = np.where(weights > 0, np.abs(net), net).max()
+    diagonal = hessian.diagonal()
+    np.fill_diagonal(hessian, diagonal + (1e-13 * diagonal.max() + max(unrest, 1e-30) / reach))
+    root = lapack.dpotrf(hessian)[0]
+
+    # Stiff terms stay rows of the least-squares problem: squaring them would swamp the rest.
+    stiff = []
+    if problem.tether is not None:
+        pull = curves @ problem.tether
+        slopes = slopes + point.stretch * pull
+        stiff.append((pull, 0.0))
+
+    def solve(slopes: Floats, rows: list[tuple[Floats, float]]) -> Floats:
+        matrix, aim = root, root @ weights + lapack.dtrtrs(root, slopes, trans=1)[0]
+        for row, value in rows:
+            matrix, aim = np.concatenate([row[None], matrix]), np.concatenate([[value], aim])
+        return np.asarray(nnls(matrix, aim, maxiter=50 * len(weights))[0])
+
+    low, high = problem.precisions
+    bound = low
+    if low < high:
+        target = solve(slopes, stiff)
+        bound = min(max(tops @ target, low), high)
+        if bound == tops @ target:
+            return target
+    weight = 1e4 * max(np.abs(root).max(), *(np.abs(row).max() for row, _ in stiff), 0)
+    target = solve(slopes - multiplier * tops, [*stiff, (weight * tops, weight * bound)])
+    return target * (bound / (tops @ target)) if bound > 0 else target
+
+
+def _search(
+    problem: Problem, curves: Floats, point: _Point, target: Floats, slopes: Floats, noise: float
+) -> _Point:
+    """Backtrack from `target` until the objective has risen enough."""
+    promised = float(slopes @ (target - point.weights))
+    step = 1.0
+    while True:
+        trial = _evaluate(problem, curves, step * target + (1 - step) * point.weights)
+        if trial.value >= point.value + 1e-4 * step * promised - noise or step < 1e-12:
+            return trial
+        step /= 3
