@@ -25,6 +25,13 @@ from .errors import SolverError as SolverError
 from .errors import VnmBayesWarning as VnmBayesWarning
 from .loading import load as load
 from .model.prior import Prior as Prior
+from .plots.checks import plot_calibration as plot_calibration
+from .plots.checks import plot_prior_predictive as plot_prior_predictive
+from .plots.curves import plot_maximisers as plot_maximisers
+from .plots.curves import plot_prior as plot_prior
+from .plots.curves import plot_utility as plot_utility
+from .plots.portfolios import plot_wealth as plot_wealth
+from .plots.portfolios import plot_weights as plot_weights
 from .portfolio.optimize import optimize_portfolio as optimize_portfolio
 from .portfolio.result import Portfolio as Portfolio
 from .portfolio.risk import preference_at_risk as preference_at_risk

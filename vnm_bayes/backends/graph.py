@@ -26,55 +26,49 @@ class Posterior:
     precision: float
 
     def data(self) -> dict[str, Floats]:
+        """Two arrays, as each further one lengthens nutpie's compilation by about a second."""
         margins = self.likelihood.margins(self.prior.basis)
-        wins, totals = self.likelihood.wins, self.likelihood.totals
-        whitener = self.prior.whitener
-        data = {
-            "margins": margins,
-            "totals": totals,
-            "lead": margins @ (wins - totals / 2),
+        totals, whitener = self.likelihood.totals, self.prior.whitener
+        constants = [
+            margins @ self.likelihood.leads,
             # A few standard errors of a weight, were the others known, and at most 20.
-            "scales": (margins**2 @ totals / 120 + 20**-2) ** -0.5,
-            "ratio_whitener": whitener[:, :-1] @ LOG_RATIOS,
-            "sum_whitener": whitener[:, -1],
-            "centre": whitener @ self.prior.mean,
-            "fixed_precision": np.array([self.precision]),
-        }
-        return {name: np.ascontiguousarray(values, dtype=float) for name, values in data.items()}
+            (margins**2 @ totals / 120 + 20**-2) ** -0.5,
+            np.full(GENERATORS, self.precision),
+            whitener @ self.prior.mean,
+            whitener[:, -1],
+            *(whitener[:, :-1] @ LOG_RATIOS),
+        ]
+        return {"questions": np.array([*margins, totals]), "constants": np.array(constants)}
 
     def model(self) -> "pm.Model":
         import pymc as pm
         import pytensor.tensor as pt
 
-        basis = self.prior.basis
+        basis, data = self.prior.basis, self.data()
         with pm.Model(coords={"segment": basis.knots[:-1]}, check_bounds=False) as model:
-            free_rows = {"margins": (GENERATORS, None), "totals": (None,)}
-            data = {
-                name: pm.Data(name, values, shape=free_rows.get(name, values.shape))
-                for name, values in self.data().items()
-            }
+            questions = pm.Data("questions", data["questions"], shape=(GENERATORS + 1, None))
+            constants = pm.Data("constants", data["constants"], shape=data["constants"].shape)
+            margins, totals = questions[:-1], questions[-1]
+            lead, scales, fixed, centre, sum_whitener = (constants[row] for row in range(5))
+            ratio_whitener = constants[5:]
+
             # A weight is exponential in its coordinate while the answers cannot tell it from zero,
             # and linear beyond, where they constrain sums of weights. Both keep the density round.
             coordinates = pm.Flat("coordinates", shape=GENERATORS)
             softplus = pt.softplus(coordinates)
-            unscaled = data["scales"] * softplus
+            unscaled = scales * softplus
             total, logs = unscaled.sum(), pt.log(unscaled)
-            normals = (
-                data["ratio_whitener"] @ logs
-                + data["sum_whitener"] * pt.log(total)
-                - data["centre"]
-            )
+            normals = ratio_whitener @ logs + sum_whitener * pt.log(total) - centre
             jacobian = (coordinates - softplus - logs).sum()
             pm.Potential("prior", jacobian - (normals**2).sum() / 2)
 
-            fixed = data["fixed_precision"][0]
-            precision = pm.Deterministic("precision", pt.switch(fixed > 0, fixed, total))
+            precision = pm.Deterministic("precision", pt.switch(fixed[0] > 0, fixed[0], total))
             weights = pm.Deterministic("weights", unscaled * (precision / total))
             pm.Deterministic("slopes", (unscaled / total) @ basis.slopes, dims="segment")
 
             # Equation (9) as lead @ weights - totals @ log(2 cosh(margin / 2)), arranged so that
             # its value and its gradient share one exponential.
-            size = pt.abs(weights @ data["margins"])
+            size = pt.abs(weights @ margins)
             log_cosh = size / 2 + pt.log(0.5 + 0.5 * pt.exp(-size)) + np.log(2)
-            pm.Potential("likelihood", data["lead"] @ weights - (data["totals"] * log_cosh).sum())
+            pm.Potential("likelihood", lead @ weights - (totals * log_cosh).sum())
         return model

@@ -85,7 +85,7 @@ def estimate(choices: Choices, assumptions: Assumptions, solver: str = "newton")
     solution = ties.least()
     if solver != "newton" and solution.size:
         solution = _checked_conic(ties, solution, solver)
-    if solution.precision <= 1e-9 * solution.size:
+    if not solution.has_signal:
         solution = solution._replace(curves=solution.curves * (problem.grid < problem.grid[-1]))
 
     flags = flag("separated") if separated else {}
@@ -145,14 +145,15 @@ def curve_flags(problem: Problem, best: Solution) -> dict[str, str]:
 def _gain_from_reversal(problem: Problem, best: Solution) -> float:
     """How much better the opposite answers fit; 0 if these answers fit well as they are."""
     likelihood = problem.likelihood
-    if best.value > 0.7 * likelihood.coin_flips and not problem.cone.shape.may_fall:
+    if best.value > 0.7 * likelihood.coin_flips or problem.cone.shape.may_fall:
+        return 0.0
+    opposite = likelihood.flipped()
+    if maximise(Problem(opposite, problem.cone), tolerance=1).value < best.value + 5:
         return 0.0
     # Any increasing curve may compete, as a risk seeker looks like a reversed risk averter.
     rising = Cone(SHAPES["increasing"], problem.grid)
-    opposite = maximise(Problem(likelihood.flipped(), rising), tolerance=0.1).value
-    if opposite < likelihood.coin_flips + 10:
-        return 0.0
-    return opposite - maximise(Problem(likelihood, rising), tolerance=0.1).value
+    values = [maximise(Problem(one, rising), tolerance=0.1).value for one in (opposite, likelihood)]
+    return values[0] - values[1]
 
 
 def _binding_limits(problem: Problem, solution: Solution, assumptions: Assumptions) -> str:

@@ -43,7 +43,7 @@ def sample(
 
     target_accept, thinning = 0.9, 1
     for attempt in range(1, MOST_ATTEMPTS + 1):
-        trace = nutpie.sample(
+        run = nutpie.sample(
             sampler,
             draws=draws * thinning,
             tune=300 * attempt,
@@ -52,11 +52,14 @@ def sample(
             target_accept=target_accept,
             save_warmup=False,
             progress_bar=progress,
+            blocking=False,  # when blocking, nutpie swallows Ctrl-C and returns half a trace
         )
+        try:
+            trace = run.wait()
+        except BaseException:
+            run.cancel()
+            raise
         weights, statistics = trace["posterior"]["weights"].to_numpy(), trace["sample_stats"]
-        # On Ctrl-C, nutpie returns the draws that it has so far.
-        if weights.shape[:2] != (chains, draws * thinning) or np.isnan(weights[:, -1]).any():
-            raise KeyboardInterrupt
         if not np.isfinite(weights).all():
             raise SolverError("The sampler returned draws that are not finite; use fit_mle.")
         kept = {name: statistics[name].to_numpy()[:, ::thinning].copy() for name in STATISTICS}

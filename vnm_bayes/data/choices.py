@@ -296,7 +296,7 @@ def checked_choices(
         _check_inside(ends, outcomes, place)
     else:
         ends = Domain(float(outcomes.min()), float(outcomes.max()))
-    if rows and outcomes.min() == outcomes.max():
+    if rows and Domain(outcomes.min(), outcomes.max()).is_a_point:
         raise InputError(
             f"{place(0)} and every other row pay only {outcomes.min():,.10g}. Utility needs at "
             "least two distinct outcomes; check the outcome columns."

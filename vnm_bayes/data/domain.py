@@ -8,9 +8,6 @@ from numpy.typing import ArrayLike
 from vnm_bayes.arrays import Floats, as_floats
 from vnm_bayes.errors import InputError
 
-# Outcomes closer than this share of the domain, such as 0.1 + 0.2 and 0.3, are one outcome.
-SAME_OUTCOME = 1e-12
-
 
 class Domain(NamedTuple):
     """The outcomes at which utility is 0 and 1."""
@@ -22,7 +19,7 @@ class Domain(NamedTuple):
     def declared(cls, ends: ArrayLike) -> Self:
         """Check a user's ``domain=`` argument."""
         pair = as_floats("domain", ends)
-        if pair.shape != (2,) or not np.isfinite(pair).all() or pair[0] >= pair[1]:
+        if pair.shape != (2,) or not np.isfinite(pair).all() or cls(*pair).is_a_point:
             raise InputError(
                 f"domain={ends!r} is not a range; give two finite outcomes, (low, high), "
                 "with low below high."
@@ -33,10 +30,18 @@ class Domain(NamedTuple):
     def width(self) -> float:
         return self.high - self.low
 
+    @property
+    def slack(self) -> float:
+        """Outcomes closer than this, such as 0.1 + 0.2 and 0.3, are one outcome."""
+        return 1e-12 * self.width + 1e-15 * max(abs(self.low), abs(self.high))
+
+    @property
+    def is_a_point(self) -> bool:
+        return self.width <= 1e5 * self.slack
+
     def excludes(self, outcomes: Floats) -> np.ndarray:
         """Mark the outcomes that lie outside, or are NaN."""
-        slack = SAME_OUTCOME * self.width
-        return ~((outcomes >= self.low - slack) & (outcomes <= self.high + slack))
+        return ~((outcomes >= self.low - self.slack) & (outcomes <= self.high + self.slack))
 
     def check(self, outcomes: ArrayLike) -> Floats:
         """Return `outcomes` as an array, if all of them lie inside."""

@@ -149,3 +149,14 @@ def evaluate(utility: Utility, outcomes: Floats) -> Floats:
             "whole domain."
         )
     return values
+
+
+def unit_utility(utility: Utility, grid: Floats) -> Floats:
+    """A user's utility function on a rising grid, rescaled to run from 0 to 1."""
+    values = evaluate(utility, grid)
+    if values[-1] <= values[0]:
+        raise InputError(
+            f"The utility function is no higher at {grid[-1]:,.10g} than at {grid[0]:,.10g}; give "
+            "one that rises over the domain."
+        )
+    return np.asarray((values - values[0]) / (values[-1] - values[0]))

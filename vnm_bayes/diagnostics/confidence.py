@@ -11,7 +11,7 @@ from vnm_bayes.backends.mle import estimate
 from vnm_bayes.errors import check_level
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.prior import GENERATORS, Prior
-from vnm_bayes.model.shapes import SHAPES
+from vnm_bayes.model.shapes import SHAPES, share_of_line
 from vnm_bayes.result.confidence_set import ConfidenceSet
 from vnm_bayes.result.fit import Fit, check_fit
 from vnm_bayes.result.region import Region
@@ -97,10 +97,6 @@ def _evidence(fit: Fit, region: Region) -> float:
 
 def _flattened(thetas: Curve, fit: Fit) -> Curve:
     """Mix each candidate with the straight line, just enough to obey a Lipschitz bound."""
-    if (limit := fit.assumptions.lipschitz) is None:
-        return thetas
-    low, width = fit.domain.low, fit.domain.width
-    steepest = thetas.normalised().slopes.max(axis=-1, keepdims=True)
-    share = np.clip((steepest - limit) / np.maximum(steepest - 1 / width, 1e-300), 0, 1)
-    lines = thetas.values[:, -1:] * (thetas.knots - low) / width
+    share = share_of_line(thetas, fit.assumptions.lipschitz)
+    lines = thetas.values[:, -1:] * (thetas.knots - fit.domain.low) / fit.domain.width
     return Curve(thetas.knots, (1 - share) * thetas.values + share * lines)

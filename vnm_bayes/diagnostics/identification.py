@@ -115,9 +115,9 @@ def identification(source: Fit | Choices, **assumptions: Any) -> Identification:
     problem = Problem.of(choices, assumed)
     ties, _, separated = optimum(problem)
     likelihood = problem.likelihood
-    advantage = likelihood.transposed @ (2 * likelihood.wins - likelihood.totals)
+    advantage = likelihood.transposed @ (2 * likelihood.leads)
     spectrum = Spectrum.of(Likelihood.of(choices))
-    zero_precision = ties.solution.precision <= 1e-9 * ties.solution.size
+    zero_precision = not ties.solution.has_signal
     return Identification(
         signal=float((problem.cone.best(advantage) @ advantage).max()),
         zero_precision=zero_precision,

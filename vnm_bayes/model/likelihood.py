@@ -1,16 +1,15 @@
 """The log-likelihood of answers, equation (9), as a function of theta = u / sigma."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from vnm_bayes.arrays import Floats, Indices
+from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices
-from vnm_bayes.data.domain import SAME_OUTCOME
 from vnm_bayes.model.curve import Curve
 
 
@@ -24,7 +23,7 @@ class Terms(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Likelihood:
-    """Distinct questions, in an order that depends neither on the rows' nor on the sides'.
+    """The distinct questions that were answered.
 
     ``differences @ theta`` gives each question's margin, the log odds of its first option, for
     the values `theta` on `grid`. That option was chosen `wins` times out of `totals`.
@@ -39,21 +38,31 @@ class Likelihood:
     def of(cls, choices: Choices) -> Self:
         answered = choices.answered
         asked = choices if answered.all() else choices[answered]
-        grid, columns, masses = signed_branches(asked)
+        grid, matrix = differences(asked)
+        return cls(grid, matrix, asked.answers * asked.counts, asked.counts)._merged()
 
-        # Integer sums are exact, so the key ignores the order of branches and flips with the sides.
-        tags = _tags(len(grid))
-        keys = np.einsum("kb,kb->k", np.rint(masses * 1e13).astype(np.int64), tags[columns])
-        flipped = keys < 0
-        _, first, question = np.unique(np.abs(keys), return_index=True, return_inverse=True)
-        wins = np.where(flipped, 1 - asked.answers, asked.answers) * asked.counts
-        masses = masses[first] * np.where(flipped[first], -1.0, 1.0)[:, None]
-        return cls(
-            grid,
-            difference_matrix(columns[first], masses, len(grid)),
-            np.bincount(question, wins),
-            np.bincount(question, asked.counts),
-        )
+    def _merged(self) -> Self:
+        """Merge questions that are the same, or the same with their sides swapped."""
+        # Equal rows have equal sums under two fixed random weightings, and no others do.
+        keys, checks = (self.differences @ tags for tags in _tags(len(self.grid)))
+        order = np.abs(keys).argsort()
+        sides = np.where(keys[order] < 0, -1.0, 1.0)
+        new = np.maximum(*(np.abs(_gaps(sums[order] * sides)) for sums in (keys, checks))) > 1e-14
+        first, wins, totals = np.arange(len(new)), self.wins, self.totals
+        if not new.all():
+            starts = new.nonzero()[0]
+            same_side = sides == sides[starts][new.cumsum() - 1]
+            wins = np.where(same_side, wins[order], (totals - wins)[order])
+            first = order[starts]
+            wins, totals = np.add.reduceat(wins, starts), np.add.reduceat(totals[order], starts)
+        # With rows of one length together, the processor foresees sparse loops: a third faster.
+        rows = np.diff(self.differences.indptr).astype(np.uint8)[first].argsort(kind="stable")
+        return type(self)(self.grid, self.differences[first[rows]], wins[rows], totals[rows])
+
+    @cached_property
+    def leads(self) -> Floats:
+        """Each question's wins beyond a half."""
+        return self.wins - self.totals / 2
 
     @cached_property
     def transposed(self) -> sparse.csc_array:
@@ -73,22 +82,23 @@ class Likelihood:
 
     def terms(self, margins: Floats) -> Terms:
         """Evaluate the log-likelihood and its two derivatives from one exponential."""
-        size = np.abs(margins)
-        odds = np.exp(-size)
-        upsets = np.where(margins > 0, self.totals - self.wins, self.wins)
-        chance = odds / (1 + odds)
-        expected = self.totals * chance
+        odds = np.exp(-np.abs(margins))
+        whole = 1 + odds
+        expected = self.totals * odds / whole
+        # The answers against the margin's favourite, signed; exactly 0 if there are none.
+        upsets = self.leads - np.copysign(self.totals / 2, margins)
         return Terms(
-            -float(upsets @ size + self.totals @ np.log1p(odds)),
-            np.where(margins > 0, expected - upsets, upsets - expected),
-            expected * (1 - chance),
+            float(upsets @ margins - self.totals @ np.log(whole)),
+            upsets + np.copysign(expected, margins),
+            expected / whole,
         )
 
     def gram(self, curves: Floats, weights: Floats) -> Floats:
         """Return ``X' diag(weights) X``, where X holds each curve's margins in a column."""
         if len(curves) <= 32:
             margins = self.differences @ curves.T
-            return np.asarray((margins.T * weights) @ margins)
+            margins *= np.sqrt(weights)[:, None]
+            return np.asarray(margins.T @ margins)
         # Many curves: go through the sparse matrix over outcomes, never answers by curves.
         return np.asarray(curves @ ((self.transposed * weights) @ self.differences @ curves.T))
 
@@ -115,36 +125,40 @@ def log_likelihood(margins: Floats, wins: Floats, totals: Floats) -> Floats:
 
 def row_margins(choices: Choices, theta: Curve) -> Floats:
     """The log odds of A in each row, on the last axis, for a curve or a stack of them."""
-    grid, columns, masses = signed_branches(choices)
-    return np.asarray(difference_matrix(columns, masses, len(grid)) @ theta(grid).T).T
+    grid, matrix = differences(choices)
+    return np.asarray(matrix @ theta(grid).T).T
 
 
-def signed_branches(choices: Choices) -> tuple[Floats, Indices, Floats]:
-    """The grid of section 3.1, each branch's place on it, and its mass: positive in A."""
+def differences(choices: Choices) -> tuple[Floats, sparse.csr_array]:
+    """The grid of section 3.1, and the paper's P.
+
+    A row holds each outcome's probability in A less that in B, but none for the lowest outcome,
+    where every curve is 0.
+    """
     rows, _, branches = choices.outcomes.shape
-    codes, distinct = pd.factorize(np.append(choices.outcomes, choices.domain))
+    codes, distinct = pd.factorize(choices.outcomes.ravel(), size_hint=1024)
+    distinct = np.concatenate([distinct, choices.domain])
     order = np.argsort(distinct)
-    apart = np.diff(distinct[order], prepend=-np.inf) > SAME_OUTCOME * choices.domain.width
+    apart = _gaps(distinct[order]) > choices.domain.slack
     place = np.empty_like(order)
     place[order] = np.cumsum(apart) - 1
     grid = distinct[order][apart]
     grid[[0, -1]] = choices.domain
-    masses = choices.probabilities.reshape(rows, 2 * branches) * np.repeat([1.0, -1.0], branches)
-    return grid, place[codes[:-2]].reshape(masses.shape), masses
-
-
-def difference_matrix(columns: Indices, masses: Floats, size: int) -> sparse.csr_array:
-    """The paper's vectors p as rows: the probability of each outcome in A, less that in B."""
-    rows, width = columns.shape
-    matrix = sparse.csr_array(
-        (masses.ravel(), columns.ravel(), np.arange(0, rows * width + 1, width)), (rows, size)
-    )
-    matrix.sum_duplicates()
-    matrix.data[np.abs(matrix.data) < 1e-15] = 0
+    columns = place.take(codes)
+    masses = choices.probabilities.flatten()
+    masses *= np.tile(np.repeat([1.0, -1.0], branches), rows)
+    masses *= columns > 0
+    starts = np.arange(0, len(masses) + 1, 2 * branches)
+    matrix = sparse.csr_array((masses, columns, starts), (rows, len(grid)))
     matrix.eliminate_zeros()
-    return matrix
+    return grid, matrix
 
 
-def _tags(size: int) -> np.ndarray:
-    """A fixed random 64-bit integer for each grid point."""
-    return np.random.PCG64(0).random_raw(size).view(np.int64)
+def _gaps(rising: np.ndarray) -> np.ndarray:
+    """How far each value is above the one before; the first is infinitely far."""
+    return np.concatenate([[np.inf], rising[1:] - rising[:-1]])
+
+
+@lru_cache(8)
+def _tags(size: int) -> Floats:
+    return np.random.default_rng(0).uniform(-1, 1, (2, size))

@@ -13,7 +13,7 @@ from scipy import linalg, ndimage, optimize, special
 
 from vnm_bayes.arrays import Floats, as_floats, freeze
 from vnm_bayes.data.domain import Domain
-from vnm_bayes.data.simulation import Utility, evaluate
+from vnm_bayes.data.simulation import Utility, unit_utility
 from vnm_bayes.errors import InputError, check_positive
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.shapes import SHAPES, Cone
@@ -182,10 +182,7 @@ def _smooth_slopes(cone: Cone, stake: float) -> tuple[Floats, Floats]:
 
 
 def _weights_of(curve: Utility, basis: Curve) -> Floats:
-    values = evaluate(curve, basis.knots)
-    if values[-1] <= values[0]:
-        raise InputError("The prior's curve does not rise over the domain; give one that does.")
-    values = (values - values[0]) / (values[-1] - values[0])
+    values = unit_utility(curve, basis.knots)
     weights = optimize.nnls(basis.values.T, values)[0]
     if np.abs(weights @ basis.values - values).mean() > 0.02:
         raise InputError(

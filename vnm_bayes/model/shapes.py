@@ -15,7 +15,8 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from vnm_bayes.arrays import Floats, Indices
-from vnm_bayes.data.domain import SAME_OUTCOME, Domain
+from vnm_bayes.data.domain import Domain
+from vnm_bayes.model.curve import Curve
 
 
 class Shape(NamedTuple):
@@ -36,7 +37,7 @@ SHAPES = {
 
 def with_points(grid: Floats, points: Floats) -> Floats:
     """Add points to a grid, leaving out those that it already has but for rounding."""
-    slack = SAME_OUTCOME * (grid[-1] - grid[0])
+    slack = Domain(grid[0], grid[-1]).slack
     new = np.searchsorted(grid, points - slack) == np.searchsorted(grid, points + slack)
     if not new.any():
         return grid
@@ -57,8 +58,8 @@ class Cone:
 
     @classmethod
     def on(cls, shape: Shape, grid: Floats, lipschitz: float | None = None) -> "Cone":
-        if shape.pivot is not None:
-            grid = with_points(grid, np.array([shape.pivot(Domain(grid[0], grid[-1]))]))
+        if shape.pivot and grid[0] < (pivot := shape.pivot(Domain(grid[0], grid[-1]))) < grid[-1]:
+            grid = with_points(grid, np.array([pivot]))
         return cls(shape, grid, lipschitz)
 
     @cached_property
@@ -66,11 +67,13 @@ class Cone:
         """The number of cells in the convex part."""
         if self.shape.pivot is None:
             return None
-        return int(np.abs(self.grid - self.shape.pivot(Domain(*self.grid[[0, -1]]))).argmin())
+        return int(
+            np.abs(self.grid - self.shape.pivot(Domain(self.grid[0], self.grid[-1]))).argmin()
+        )
 
     @cached_property
     def cells(self) -> Floats:
-        return np.diff(self.grid)
+        return self.grid[1:] - self.grid[:-1]
 
     @cached_property
     def starts(self) -> Floats:
@@ -88,13 +91,29 @@ class Cone:
         return self.shape.may_fall or bool(self.lipschitz * self.widths.min() < 1)
 
     @property
+    def unbounded(self) -> bool:
+        """Whether utility can take any value between the ends."""
+        return self.shape.may_fall and self.lipschitz is None
+
+    @property
     def line(self) -> Floats:
         return np.asarray((self.grid - self.grid[0]) / (self.grid[-1] - self.grid[0]))
 
     def ramps(self, which: Indices | slice = slice(None)) -> Floats:
         """The chosen ramps on the grid, one to a row."""
+        return self._every_ramp[which] if len(self.grid) <= 128 else self._ramps(which)
+
+    @cached_property
+    def _every_ramp(self) -> Floats:
+        return self._ramps(slice(None))
+
+    def _ramps(self, which: Indices | slice) -> Floats:
         heights = (self.grid - self.starts[which, None]) / self.widths[which, None]
         return np.asarray(np.minimum(np.maximum(heights, 0, out=heights), 1, out=heights))
+
+    def spread_out(self, count: int) -> Floats:
+        """A few ramps from all over the grid."""
+        return self.ramps(np.arange(1, count + 1) * len(self.cells) // count - 1)
 
     def scores(self, gradient: Floats) -> Floats:
         """``ramps() @ gradient``, in time linear in the grid."""
@@ -102,7 +121,8 @@ class Cone:
         if self.pivot is None:
             return rises
         areas = rises * self.cells
-        areas[: self.pivot] = areas[: self.pivot][::-1].cumsum()[::-1]
+        if self.pivot:
+            areas[: self.pivot] = areas[self.pivot - 1 :: -1].cumsum()[::-1]
         areas[self.pivot :] = areas[self.pivot :].cumsum()
         return np.asarray(areas / self.widths)
 
@@ -169,6 +189,17 @@ class Cone:
             steep = np.unique(np.clip([self.pivot - 1, self.pivot], 0, len(self.cells) - 1))
         slopes = (np.diff(curves)[:, steep] / (self.cells[steep] * self.lipschitz)).T
         return np.vstack([slopes, -slopes] if self.shape.may_fall else [slopes]) - curves[:, -1]
+
+
+def share_of_line(theta: Curve, lipschitz: float | None) -> Floats:
+    """How much of each curve must give way to the straight line, to obey a Lipschitz bound."""
+    steepest = np.abs(theta.slopes).max(axis=-1, keepdims=True)
+    if lipschitz is None:
+        return steepest * 0
+    precision = theta.values[..., -1:]
+    room = steepest - precision / (theta.knots[-1] - theta.knots[0])
+    excess = steepest - lipschitz * precision * (1 + 1e-9)
+    return np.asarray(np.divide(excess, room, out=room * 0, where=excess > 0).clip(0, 1))
 
 
 def _tail_sums(gradient: Floats) -> Floats:

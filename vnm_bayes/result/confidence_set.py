@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vnm_bayes.data.simulation import Utility, evaluate
+from vnm_bayes.data.simulation import Utility, unit_utility
 from vnm_bayes.errors import check_positive
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.result.fit import Fit
@@ -31,11 +31,10 @@ class ConfidenceSet(Fit):
         """
         check_positive("sigma", sigma)
         problem = self.uncertainty.problem.with_knots(np.linspace(*self.domain, 201))
-        values = evaluate(utility, problem.grid)
-        curve = Curve(problem.grid, values - values[0]).normalised()
+        values = unit_utility(utility, problem.grid)
         low, high = problem.precisions
         return bool(
-            problem.cone.holds(curve.values)
+            problem.cone.holds(values)
             and low * (1 - 1e-9) <= 1 / sigma <= high * (1 + 1e-9)
-            and problem.likelihood(Curve(problem.grid, curve.values / sigma)) >= self.threshold
+            and problem.likelihood(Curve(problem.grid, values / sigma)) >= self.threshold
         )

@@ -83,7 +83,7 @@ class Region:
     ) -> tuple[float, Curve]:
         """One end of a functional's interval, and a utility curve that attains it."""
         functional = spread(problem.grid, points, weights)
-        unbounded = problem.cone.shape.may_fall and problem.cone.lipschitz is None
+        unbounded = problem.cone.unbounded
         if unbounded and functional[1:-1].any():
             furthest, limit = problem.cone.line, sign * LARGEST_UTILITY
         else:

@@ -9,6 +9,8 @@ import warnings
 import numpy as np
 
 from vnm_bayes.errors import InputError, SolverError
+from vnm_bayes.model.curve import Curve
+from vnm_bayes.model.shapes import share_of_line
 from vnm_bayes.solvers.problem import Problem, Solution
 
 CONIC_SOLVERS = ("ecos", "clarabel")
@@ -55,7 +57,8 @@ def maximise_conic(problem: Problem, solver: str) -> Solution:
         raise SolverError(f"{solver} ended as '{program.status}'; use solver='newton'.")
     signs = np.where(weights.value < 0, -1.0 * cone.shape.may_fall, 1.0)
     solution = problem.feasible(Solution(ramps * signs[:, None], weights.value * signs))
-    excess = (cone.slope_limits(solution.curves) @ solution.weights).max(initial=0)
-    if excess > 1e-6 * max(solution.size, 1):
-        raise SolverError(f"{solver}'s curve breaks the Lipschitz bound; use solver='newton'.")
+    share = share_of_line(Curve(cone.grid, solution.theta), cone.lipschitz)
+    curves = np.vstack([solution.curves, cone.line])
+    mixed = np.append((1 - share) * solution.weights, share * solution.precision)
+    solution = Solution(curves[mixed > 0], mixed[mixed > 0])
     return solution._replace(value=problem.log_likelihood(solution))

@@ -15,8 +15,6 @@ class LinearProgram:
         self._highs = highspy.Highs()
         self._highs.silent()
         self._highs.setOptionValue("presolve", "off")
-        for tolerance in ("primal_feasibility_tolerance", "dual_feasibility_tolerance"):
-            self._highs.setOptionValue(tolerance, 1e-9)
         self._highs.addVars(len(lower), lower, upper)
 
     def require(self, rows: Floats, lower: ArrayLike = -np.inf, upper: ArrayLike = np.inf) -> None:
@@ -36,11 +34,16 @@ class LinearProgram:
     def maximise(self, gains: Floats) -> Floats:
         """Return a point that maximises ``gains @ x``."""
         self._highs.changeColsCost(len(gains), np.arange(len(gains), dtype=np.int32), -gains)
-        self._highs.run()
-        status = self._highs.getModelStatus()
-        if status != highspy.HighsModelStatus.kOptimal:
-            raise SolverError(
-                f"A linear program ended as '{self._highs.modelStatusToString(status)}'. "
-                "Please report this data set."
-            )
-        return np.array(self._highs.getSolution().col_value)
+        for tolerance in (1e-9, 1e-7, 1e-6):
+            self._highs.setOptionValue("primal_feasibility_tolerance", tolerance)
+            self._highs.setOptionValue("dual_feasibility_tolerance", tolerance)
+            self._highs.run()
+            status = self._highs.getModelStatus()
+            if status == highspy.HighsModelStatus.kOptimal:
+                return np.array(self._highs.getSolution().col_value)
+            # A degenerate basis can defeat the tightest tolerance; start afresh with a looser one.
+            self._highs.clearSolver()
+        raise SolverError(
+            f"A linear program ended as '{self._highs.modelStatusToString(status)}'. "
+            "Please report this data set."
+        )

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack
 
 from vnm_bayes.arrays import Floats
-from vnm_bayes.model.likelihood import Terms
 from vnm_bayes.solvers.linear import LinearProgram
 from vnm_bayes.solvers.newton import maximise
 from vnm_bayes.solvers.problem import Problem, Solution
@@ -30,20 +30,22 @@ class Maximisers:
     solution: Solution
 
     @cached_property
-    def _terms(self) -> Terms:
+    def _residuals(self) -> Floats:
+        if self.solution.residuals is not None:
+            return self.solution.residuals
         likelihood = self.problem.likelihood
-        return likelihood.terms(likelihood.differences @ self.solution.theta)
+        return likelihood.terms(likelihood.differences @ self.solution.theta).residuals
 
     @cached_property
     def _face(self) -> Floats:
         cone = self.problem.cone
         if cone.limits_slopes or cone.shape.may_fall:
             return cone.ramps()
-        scores = cone.scores(self.problem.likelihood.transposed @ self._terms.residuals)
+        scores = cone.scores(self.problem.likelihood.transposed @ self._residuals)
         level = -10 * self.problem.price if self.problem.price else scores.max()
         low, high = self.problem.precisions
         level = level if low == high else min(level, 0)
-        return cone.ramps(np.flatnonzero(scores >= level - 1e-5))
+        return cone.ramps(np.flatnonzero(scores >= level - 1e-4))
 
     @property
     def _generators(self) -> Floats:
@@ -54,20 +56,20 @@ class Maximisers:
         """An orthonormal basis, in rows, of the weights that move those questions' margins."""
         gram = self.problem.likelihood.gram(curves, questions * 1.0)
         strengths, directions = np.linalg.eigh(gram)
-        noise = NEGLIGIBLE_MARGIN**2 + 1e-14 * strengths.max(initial=0)
-        return np.asarray(directions.T[strengths > noise])
+        return np.asarray(directions.T[strengths > _noise(gram)])
 
     @cached_property
     def _doubtful(self) -> np.ndarray:
         """The questions whose answers the solution does not predict with near certainty."""
         likelihood = self.problem.likelihood
         mixed = (likelihood.wins > 0) & (likelihood.wins < likelihood.totals)
-        return mixed | (np.abs(self._terms.residuals) > 1e-4 * likelihood.totals)
+        return mixed | (np.abs(self._residuals) > 1e-4 * likelihood.totals)
 
     @cached_property
     def _held(self) -> bool:
         """Whether the doubtful questions alone pin the curve down, as they usually do."""
-        return len(self._seen(self._face, self._doubtful)) == len(self._face)
+        gram = self.problem.likelihood.gram(self._face, self._doubtful * 1.0)
+        return bool(lapack.dpotrf(gram - _noise(gram) * np.eye(len(gram)))[1] == 0)
 
     @cached_property
     def unique(self) -> bool:
@@ -102,7 +104,7 @@ class Maximisers:
 
     def least(self) -> Solution:
         """The tied curve of least size; among those, the lowest."""
-        if self.unique:
+        if not self.solution.size or self.unique:
             return self.solution
         curves, rows, values = self._ties
         size = self.solution.size
@@ -117,7 +119,7 @@ class Maximisers:
         weights = size * program.maximise(-curves @ np.sqrt(np.pi + np.arange(curves.shape[1])))
         used = weights > 1e-9 * size
         least = self.problem.feasible(Solution(curves[used], weights[used]))
-        loss = self._terms.value - self.problem.log_likelihood(least)
+        loss = self.problem.log_likelihood(self.solution) - self.problem.log_likelihood(least)
         if loss > 1e-6:
             return self.solution
         return least._replace(
@@ -138,16 +140,18 @@ class Maximisers:
         curves, rows, values = self._ties
         # Variables: the weights of u = theta / precision, then the solution's precision over theirs.
         low, high = np.array(self.problem.precisions) / precision
+        cone = self.problem.cone
+        heaviest = 1e4 * self.solution.size / precision if cone.unbounded else np.inf
         program = LinearProgram(
             np.append(np.zeros(len(curves)), 1 / high),
-            np.append(
-                np.full(len(curves), 1e4 * self.solution.size / precision), 1 / max(low, 1e-4)
-            ),
+            np.append(np.full(len(curves), heaviest), 1 / low if low else np.inf),
         )
         program.require(np.column_stack([rows, -values / precision]), 0, 0)
-        program.require(np.pad(self.problem.cone.slope_limits(curves), [(0, 0), (0, 1)]), upper=0)
+        program.require(np.pad(cone.slope_limits(curves), [(0, 0), (0, 1)]), upper=0)
         heights = np.vstack([curves, np.zeros(curves.shape[1])]).T
         program.require(heights[-1], 1, 1)
+        if cone.unbounded:
+            program.require(np.append(np.zeros(len(curves)), 1), upper=1e4)
         for height, known in zip(functionals @ heights, own, strict=True):
             lowest, highest = (height @ program.maximise(sign * height) for sign in (-1, 1))
             yield min(lowest, known), max(highest, known)
@@ -156,9 +160,15 @@ class Maximisers:
         """Whether tied curves differ by more than `amount` at an outcome that was asked about."""
         if self.unique:
             return False
+        if not self.solution.has_signal:
+            return True
         asked = np.unique(self.problem.likelihood.differences.indices)
         tested = 1.0 * (asked[:: 1 + len(asked) // 100, None] == np.arange(len(self.problem.grid)))
         return any(highest - lowest > amount for lowest, highest in self.ranges(tested))
+
+
+def _noise(gram: Floats) -> float:
+    return float(NEGLIGIBLE_MARGIN**2 + 1e-14 * gram.trace())
 
 
 def back_off(problem: Problem, supremum: Solution) -> tuple[Problem, Solution]:
@@ -170,17 +180,21 @@ def back_off(problem: Problem, supremum: Solution) -> tuple[Problem, Solution]:
     aim = SHORTFALL * 0.999
     price, solution = aim * 10 / max(supremum.size, 1), supremum
     cheap, dear, power, last = 0.0, np.inf, 1.0, None
-    for _ in range(100):
+    found = problem, supremum
+    for _ in range(40):
         priced = replace(problem, price=price)
         solution = maximise(priced, solution)
         given_up = max(supremum.value - problem.log_likelihood(solution), 1e-12)
-        if abs(given_up - aim) < 1e-6 or (given_up < aim and not solution.size):
-            break
+        if given_up <= SHORTFALL:
+            value, gap = supremum.value - given_up, supremum.gap + given_up
+            found = priced, solution._replace(value=value, gap=gap)
         cheap, dear = (price, dear) if given_up < aim else (cheap, price)
+        if abs(given_up - aim) < 1e-6 or dear < cheap * (1 + 1e-9):
+            break
         if last is not None:
             power = np.clip(np.log(given_up / last[1]) / np.log(price / last[0]), 0.2, 5)
         last = price, given_up
         price *= np.clip((aim / given_up) ** (1 / power), 0.01, 100)
         if not cheap < price < dear:
             price = np.sqrt(cheap * dear)
-    return priced, solution._replace(value=supremum.value - given_up, gap=supremum.gap + given_up)
+    return found

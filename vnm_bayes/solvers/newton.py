@@ -13,7 +13,7 @@ from scipy.optimize import nnls
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.errors import SolverError
-from vnm_bayes.solvers.problem import Problem, Solution
+from vnm_bayes.solvers.problem import Problem, Solution, with_precision
 
 MOST_ITERATIONS = 20_000
 EPSILON = float(np.finfo(float).eps)
@@ -29,7 +29,7 @@ class _Point(NamedTuple):
     stretch: float
 
 
-def maximise(problem: Problem, start: Solution | None = None, tolerance: float = 1e-7) -> Solution:
+def maximise(problem: Problem, start: Solution | None = None, tolerance: float = 1e-5) -> Solution:
     """Solve to within `tolerance` in log-likelihood, or as closely as rounding allows.
 
     The gap is certified against every feasible curve whose size is at most ten times the larger
@@ -39,6 +39,7 @@ def maximise(problem: Problem, start: Solution | None = None, tolerance: float =
     curves, weights, *_ = problem.feasible(start)
     point = _evaluate(problem, curves, weights)
     answers = float(likelihood.totals.sum())
+    best, patience = Solution(curves, weights), 240
     for _ in range(MOST_ITERATIONS):
         gradient = likelihood.transposed @ point.residuals
         if problem.tether is not None:
@@ -48,24 +49,43 @@ def maximise(problem: Problem, start: Solution | None = None, tolerance: float =
         climb = float(point.weights @ (curves @ gradient - problem.price))
         multiplier = _multiplier(problem, curves, point.weights, gradient)
         candidates = cone.best(gradient, multiplier + problem.price, max(8, len(curves)))
-        gap = max(_best_climb(problem, candidates, gradient, reach) - climb, 0.0)
+        gap = max(min(_best_climb(problem, candidates, gradient, reach) - climb, -point.value), 0)
+        solution = Solution(curves, point.weights, point.value, gap, point.residuals)
+        if gap <= tolerance:
+            return solution
+        # At huge precisions, rounding can hold the gap up: take the best of a few more steps.
         rounding = 8 * EPSILON * (answers + size * _stiffness(problem, point))
-        if gap <= tolerance + reach * rounding:
-            return Solution(curves, point.weights, point.value, gap)
+        patience -= 20 * (gap <= reach * rounding) + (point.value <= best.value + rounding)
+        best = solution if gap < best.gap or point.value > best.value + tolerance else best
+        if patience <= 0 and best.gap < 1:
+            return best
 
-        known = {curve.tobytes() for curve in curves}
-        new = [curve.tobytes() not in known for curve in candidates]
-        curves = np.concatenate([curves, candidates[new]])
-        point = point._replace(weights=np.concatenate([point.weights, np.zeros(sum(new))]))
+        if not size and not cone.limits_slopes:
+            candidates = np.concatenate([candidates, cone.spread_out(6)])
+        curves, weights = _joined(curves, point.weights, candidates)
+        point = _Point(weights, *point[1:])
         slopes = curves @ gradient - problem.price
         target = _newton_target(problem, curves, point, slopes, multiplier, reach)
+        if not size:
+            # From zero the step is least squares, which falls short by its unexplained variance.
+            target /= max(1 - slopes @ target / answers, 0.2)
+            target = problem.feasible(Solution(curves, target)).weights
         point = _search(problem, curves, point, target, slopes, rounding * max(size, 1))
-        keep = point.weights > 0
-        curves, point = curves[keep], point._replace(weights=point.weights[keep])
+        keep = point.weights.nonzero()[0]
+        curves, point = curves.take(keep, axis=0), _Point(point.weights[keep], *point[1:])
     raise SolverError(
         f"Newton's method stopped {gap:.3g} short of a certified maximum. Setting max_precision=100 "
         "makes the problem easier; please also report this data set."
     )
+
+
+def _joined(curves: Floats, weights: Floats, candidates: Floats) -> tuple[Floats, Floats]:
+    """Add the candidates that are new, with weight 0."""
+    new = {curve.tobytes(): row for row, curve in enumerate(candidates)}
+    for curve in curves:
+        new.pop(curve.tobytes(), None)
+    added = candidates.take(list(new.values()), axis=0)
+    return np.concatenate([curves, added]), np.concatenate([weights, np.zeros(len(added))])
 
 
 def _evaluate(problem: Problem, curves: Floats, weights: Floats) -> _Point:
@@ -85,6 +105,8 @@ def _stiffness(problem: Problem, point: _Point) -> float:
 def _multiplier(problem: Problem, curves: Floats, weights: Floats, gradient: Floats) -> float:
     """Estimate what more precision would earn, where a bound on the precision holds it back."""
     low, high = problem.precisions
+    if (low, high) == (0, np.inf) and not problem.cone.unbounded:
+        return 0.0
     size, precision = weights.sum(), weights @ curves[:, -1]
     if size == 0 or low + 1e-9 * size < precision < high - 1e-9 * size:
         return 0.0
@@ -94,9 +116,10 @@ def _multiplier(problem: Problem, curves: Floats, weights: Floats, gradient: Flo
 def _best_climb(problem: Problem, candidates: Floats, gradient: Floats, reach: float) -> float:
     """The largest value of the linearised objective over feasible curves of size within reach."""
     scores = candidates @ gradient - problem.price
-    rising = candidates[:, -1] > 0
-    up = float(scores[rising].max())
-    down = float(scores[~rising].max(initial=-np.inf))
+    up, down = float(scores.max()), -np.inf
+    if problem.cone.unbounded:
+        rising = candidates[:, -1] > 0
+        up, down = float(scores[rising].max()), float(scores[~rising].max())
     low, high = problem.precisions
     return max(up * low, up * min(high, reach)) + reach * max(up + down, 0)
 
@@ -110,8 +133,8 @@ def _newton_target(
     # Damping keeps steps within reach where the likelihood is flat, and fades at the optimum.
     net = slopes - multiplier * tops
     unrest = np.where(weights > 0, np.abs(net), net).max()
-    diagonal = hessian.diagonal()
-    np.fill_diagonal(hessian, diagonal + (1e-13 * diagonal.max() + max(unrest, 1e-30) / reach))
+    damping = 1e-14 * hessian.trace() + max(unrest, 1e-30) / reach
+    hessian.flat[:: len(weights) + 1] += damping
     root = lapack.dpotrf(hessian)[0]
 
     # Stiff terms stay rows of the least-squares problem: squaring them would swamp the rest.
@@ -136,7 +159,7 @@ def _newton_target(
             return target
     weight = 1e4 * max(np.abs(root).max(), *(np.abs(row).max() for row, _ in stiff), 0)
     target = solve(slopes - multiplier * tops, [*stiff, (weight * tops, weight * bound)])
-    return target * (bound / (tops @ target)) if bound > 0 else target
+    return with_precision(tops, target, bound)
 
 
 def _search(
@@ -146,7 +169,7 @@ def _search(
     promised = float(slopes @ (target - point.weights))
     step = 1.0
     while True:
-        trial = _evaluate(problem, curves, step * target + (1 - step) * point.weights)
+        trial = _evaluate(problem, curves, target)
         if trial.value >= point.value + 1e-4 * step * promised - noise or step < 1e-12:
             return trial
-        step /= 3
+        step, target = step / 3, (target + 2 * point.weights) / 3

@@ -24,6 +24,7 @@ class Solution(NamedTuple):
     weights: Floats
     value: float = -np.inf
     gap: float = np.inf
+    residuals: Floats | None = None
 
     @property
     def theta(self) -> Floats:
@@ -32,6 +33,11 @@ class Solution(NamedTuple):
     @property
     def precision(self) -> float:
         return float(self.weights @ self.curves[:, -1])
+
+    @property
+    def has_signal(self) -> bool:
+        """Whether the precision is more than rounding, so that u is defined."""
+        return self.precision > 1e-7 * self.size
 
     @property
     def size(self) -> float:
@@ -88,15 +94,22 @@ class Problem:
         return solution._replace(curves=Curve(grid, solution.curves)(self.grid))
 
     def feasible(self, solution: Solution | None = None) -> Solution:
-        """Scale a solution to the nearest precision allowed; with none, give the least line."""
+        """Move a solution to the nearest precision allowed; with none, give the least line."""
         low, high = self.precisions
-        if solution is None or (low > 0 and solution.precision <= 1e-9 * solution.size):
+        if solution is None or not solution.weights[solution.curves[:, -1] > 0].any():
             lines = int(low > 0)
             return Solution(self.cone.line[None][:lines], np.full(lines, low))
-        if solution.precision <= 0:
-            return solution
-        scale = min(max(solution.precision, low), high) / solution.precision
-        return solution._replace(weights=solution.weights * scale)
+        precision = min(max(solution.precision, low), high)
+        return solution._replace(
+            weights=with_precision(solution.curves[:, -1], solution.weights, precision)
+        )
 
     def log_likelihood(self, solution: Solution) -> float:
         return self.likelihood.terms(self.likelihood.differences @ solution.theta).value
+
+
+def with_precision(tops: Floats, weights: Floats, precision: float) -> Floats:
+    """Scale the weights of the rising curves, so that ``tops @ weights`` is `precision`."""
+    rising = weights * (tops > 0)
+    total = rising.sum()
+    return weights + rising * ((precision - tops @ weights) / total) if total else weights * 0

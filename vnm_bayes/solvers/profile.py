@@ -63,7 +63,7 @@ class Profile:
 
         inside, direction = start, np.sign(limit - start)
         while inside != limit:
-            point = limit if step >= abs(limit - inside) else inside + direction * step
+            point = limit if step >= 0.99 * abs(limit - inside) else inside + direction * step
             if excess(point) >= 0:
                 return float(brentq(excess, inside, point, xtol=1e-7 * abs(point - start)))
             gained = max(excess(point) - excess(inside), 1e-9)

@@ -1,0 +1,77 @@
+"""What the benchmarks share: true curves, simulated people, real studies and tables."""
+
+import os
+import platform
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from tqdm import tqdm
+
+import vnm_bayes as vb
+
+TOP = 100_000
+# Each is given on [0, 1].
+CURVES = {
+    "linear": lambda x: x,
+    "power 0.8": lambda x: x**0.8,
+    "square root": np.sqrt,
+    "logarithmic": lambda x: np.log1p(20 * x) / np.log(21),
+    "exponential": lambda x: np.expm1(-6 * x) / np.expm1(-6),
+    "quadratic": lambda x: 1 - (1 - x) ** 2,
+    "kinked": lambda x: np.interp(x, [0, 0.3, 1], [0, 0.7, 1]),
+    "kinked late": lambda x: np.interp(x, [0, 0.7, 1], [0, 0.9, 1]),
+    "satiated": lambda x: np.minimum(x / 0.45, 1),
+}
+STUDIES = ["tom2007", "narps", "garcia2022", "zhou_hey2018", "rieskamp2008", "cappelen2019"]
+
+
+def quiet():
+    warnings.simplefilter("ignore", vb.VnmBayesWarning)
+
+
+def truth(name):
+    return lambda x: CURVES[name](np.asarray(x) / TOP)
+
+
+def person(name, answers, sigma=0.1, seed=0, outcomes=50):
+    """A simulated person's answers; every argument changes the questions."""
+    rng = np.random.default_rng([seed, answers, outcomes, list(CURVES).index(name)])
+    questions = vb.random_questions(answers, outcomes=outcomes, domain=(0, TOP), seed=rng)
+    return vb.simulate(truth(name), sigma=sigma, questions=questions, seed=rng)
+
+
+def data_folder():
+    if "VNM_BAYES_DATA" not in os.environ:
+        raise SystemExit("Set VNM_BAYES_DATA to the folder that holds tidy/ and returns/.")
+    return Path(os.environ["VNM_BAYES_DATA"])
+
+
+def study(name):
+    return vb.read_choices(data_folder() / "tidy" / f"{name}.csv")
+
+
+def run_all(task, cases):
+    """A row for each case, from as many processes as there are cores."""
+
+    def quietly(case):
+        quiet()
+        return task(*case)
+
+    cases = list(cases)
+    rows = Parallel(-1, return_as="generator")(delayed(quietly)(case) for case in cases)
+    return pd.DataFrame(
+        [row for rows in tqdm(rows, total=len(cases), disable=None) for row in rows]
+    )
+
+
+def show(title, table):
+    print(f"\n## {title}\n\n{table.to_string(float_format=lambda x: f'{x:.4g}')}", flush=True)
+
+
+def show_machine():
+    packages = ", ".join(f"{p} {version(p)}" for p in ("numpy", "scipy", "cvxpy", "pymc", "nutpie"))
+    print(f"{os.cpu_count()} cores, Python {platform.python_version()}, {packages}")

@@ -1,0 +1,29 @@
+"""``vnm-bayes portfolio``: from a saved fit and a table of returns to an allocation."""
+
+from argparse import Namespace
+
+import vnm_bayes as vb
+from vnm_bayes.cli.output import figure, say
+from vnm_bayes.report import write_csv
+from vnm_bayes.result.interval import number
+
+READING = ("units", "horizon", "cash_rate", "weights", "assets", "decimal", "encoding", "sheet")
+INVESTING = ("wealth", "outcomes", "max_weight", "criterion", "level", "extend")
+
+
+def run(arguments: Namespace) -> None:
+    options = vars(arguments)
+    returns = vb.read_returns(arguments.returns, **{name: options[name] for name in READING})
+    fit = vb.load(arguments.fit)
+    portfolio = vb.optimize_portfolio(fit, returns, **{name: options[name] for name in INVESTING})
+    say(returns, portfolio, portfolio.alternatives())
+    if fit.assumptions.shape == "concave":
+        say(f"Expected regret, as the curve is not known exactly: {number(portfolio.regret)}")
+    if arguments.out:
+        write_csv(portfolio.summary().reset_index(), arguments.out)
+        print(f"Wrote the weights to {arguments.out}")
+    if arguments.figure:
+        with figure(arguments.figure, 2) as drawing:
+            vb.plot_weights(portfolio, ax=drawing.axes[0])
+            vb.plot_wealth(portfolio, ax=drawing.axes[1])
+        print(f"Wrote the figure to {arguments.figure}")

@@ -1,0 +1,1 @@
+"""Figures. Each function takes ``ax=`` and returns the axes."""

@@ -1,0 +1,77 @@
+"""Figures that hold a model against the answers."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from vnm_bayes.data.choices import Choices, check_choices
+from vnm_bayes.data.simulation import Seed
+from vnm_bayes.diagnostics.checks import calibration
+from vnm_bayes.diagnostics.priors import prior_predictive
+from vnm_bayes.errors import InputError
+from vnm_bayes.model.prior import Prior
+from vnm_bayes.plots.style import axes, labelled
+from vnm_bayes.result.fit import Fit
+
+
+def plot_calibration(
+    fits: Fit | Mapping[Any, Fit], choices: Choices | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """Draw observed against predicted rates of choosing A, from `calibration`.
+
+    Examples
+    --------
+    >>> vb.plot_calibration({"MLE": mle, "Posterior": posterior}).get_xlabel()
+    'Predicted rate of choosing A'
+    """
+    ax = axes(ax, "Predicted rate of choosing A", "Observed rate, 90% Jeffreys interval")
+    ax.plot([0, 1], [0, 1], color="0.7", lw=1)
+    for label, fit in labelled(fits):
+        table = calibration(fit, choices)
+        spans = table[["lower", "upper"]].sub(table["observed"], axis=0).abs().T
+        ax.errorbar(table["predicted"], table["observed"], spans, fmt="o", ms=4, label=label)
+    ax.legend(frameon=False, fontsize="small")
+    return ax
+
+
+def plot_prior_predictive(
+    choices: Choices,
+    *,
+    shape: str = "concave",
+    prior: Prior | None = None,
+    seed: Seed = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw how often people from the prior would take the lottery with the higher mean.
+
+    If the choices have answers, a line marks this person's rate. One far out in the tail says that
+    the prior does not suit them.
+
+    Examples
+    --------
+    >>> vb.plot_prior_predictive(choices, seed=1).get_ylabel()
+    'Share of people from the prior'
+    """
+    check_choices(choices)
+    asked = choices[choices.answered] if choices.answered.any() else choices
+    asked = asked[:: 1 + len(asked) // 5000]
+    mean_a, mean_b = (asked.outcomes * asked.probabilities).sum(axis=-1).T
+    weights = asked.counts * (np.abs(mean_a - mean_b) > asked.domain.slack)
+    if not weights.any():
+        raise InputError("In every question the two means are equal; use plot_prior instead.")
+
+    def rate(answers: np.ndarray) -> np.ndarray:
+        return np.asarray(np.where(mean_a > mean_b, answers, 1 - answers) @ weights / weights.sum())
+
+    rates = rate(prior_predictive(asked, shape=shape, prior=prior, seed=seed))
+    ax = axes(ax, "Answers that take the higher mean", "Share of people from the prior")
+    ax.hist(rates, 25, (0, 1), weights=np.full(len(rates), 1 / len(rates)), alpha=0.6)
+    if asked.answered.any():
+        ax.axvline(float(rate(asked.answers)), color="k", label="This person")
+        ax.legend(frameon=False, fontsize="small")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return ax
