@@ -34,7 +34,7 @@ def fit_bayes(
     max_precision: None = None,
     sigma: float | None = None,
     prior: Prior | None = None,
-    draws: int = 1000,
+    draws: int | None = None,
     chains: int = 4,
     seed: Seed = None,
     progress: bool = True,
@@ -58,8 +58,9 @@ def fit_bayes(
     sigma : float, optional
         Fixes the noise scale.
     prior : Prior, optional
-    draws, chains : int
-        The number of draws to keep from each chain, and of chains.
+    draws : int, optional
+        How many to keep from each chain. By default 1,000, or up to 4,000 after a longer run.
+    chains : int
     seed : int, optional
         The same seed gives the same draws. The one used is in ``details["seed"]``.
     progress : bool
@@ -90,13 +91,14 @@ def infer(
     choices: Choices,
     assumptions: Assumptions,
     prior: Prior | None = None,
-    draws: int = 1000,
+    draws: int | None = None,
     chains: int = 4,
     seed: Seed = None,
     progress: bool = True,
 ) -> Fit:
     """`fit_bayes` for admitted choices, without warnings."""
-    check_whole("draws", draws, 10)
+    if draws is not None:
+        check_whole("draws", draws, 10)
     check_whole("chains", chains, 1)
     posterior = _posterior(choices, assumptions, prior)
     result, checks = sample(
@@ -154,5 +156,5 @@ def _posterior(choices: Choices, assumptions: Assumptions, prior: Prior | None) 
 def _whole_seed(seed: Seed) -> int:
     if isinstance(seed, int | np.integer):
         check_whole("seed", int(seed), 0)
-        return int(seed) % 2**63
+        return int(seed) % 2**62
     return int(np.random.default_rng(seed).integers(2**32))

@@ -30,27 +30,30 @@ class Posterior:
         margins = self.likelihood.margins(self.prior.basis)
         totals, whitener = self.likelihood.totals, self.prior.whitener
         constants = [
-            margins @ self.likelihood.leads,
             # A few standard errors of a weight, were the others known, and at most 20.
-            (margins**2 @ totals / 120 + 20**-2) ** -0.5,
+            (margins**2 @ totals / 60 + 20**-2) ** -0.5,
             np.full(GENERATORS, self.precision),
             whitener @ self.prior.mean,
             whitener[:, -1],
             *(whitener[:, :-1] @ LOG_RATIOS),
         ]
-        return {"questions": np.array([*margins, totals]), "constants": np.array(constants)}
+        return {
+            "questions": np.array([*margins, self.likelihood.leads, totals]),
+            "constants": np.array(constants),
+        }
 
     def model(self) -> "pm.Model":
         import pymc as pm
         import pytensor.tensor as pt
 
+        from vnm_bayes.backends.logit_op import LogitLikelihood
+
         basis, data = self.prior.basis, self.data()
         with pm.Model(coords={"segment": basis.knots[:-1]}, check_bounds=False) as model:
-            questions = pm.Data("questions", data["questions"], shape=(GENERATORS + 1, None))
+            questions = pm.Data("questions", data["questions"], shape=(GENERATORS + 2, None))
             constants = pm.Data("constants", data["constants"], shape=data["constants"].shape)
-            margins, totals = questions[:-1], questions[-1]
-            lead, scales, fixed, centre, sum_whitener = (constants[row] for row in range(5))
-            ratio_whitener = constants[5:]
+            scales, fixed, centre, sum_whitener = (constants[row] for row in range(4))
+            ratio_whitener = constants[4:]
 
             # A weight is exponential in its coordinate while the answers cannot tell it from zero,
             # and linear beyond, where they constrain sums of weights. Both keep the density round.
@@ -66,9 +69,6 @@ class Posterior:
             weights = pm.Deterministic("weights", unscaled * (precision / total))
             pm.Deterministic("slopes", (unscaled / total) @ basis.slopes, dims="segment")
 
-            # Equation (9) as lead @ weights - totals @ log(2 cosh(margin / 2)), arranged so that
-            # its value and its gradient share one exponential.
-            size = pt.abs(weights @ margins)
-            log_cosh = size / 2 + pt.log(0.5 + 0.5 * pt.exp(-size)) + np.log(2)
-            pm.Potential("likelihood", lead @ weights - (totals * log_cosh).sum())
+            margins = weights @ questions[:-2]
+            pm.Potential("likelihood", LogitLikelihood()(margins, questions[-2], questions[-1])[0])
         return model

@@ -15,8 +15,12 @@ from vnm_bayes.result.export import posterior as exported
 HIGHEST_R_HAT = 1.01
 FEWEST_EFFECTIVE = 400
 STATISTICS = ("diverging", "energy", "n_steps", "step_size")
-MOST_ATTEMPTS = 4
-MOST_THINNING = 20
+MOST_RUNS = 7
+FIRST_DRAWS = 1000
+# Unless the user sets the number of draws, longer runs keep up to this many from each chain.
+MOST_DRAWS = 4000
+
+type Trace = dict[str, np.ndarray]
 
 _compiled: list[Any] = []
 _compiling = threading.Lock()
@@ -35,48 +39,62 @@ def _sampler(posterior: Posterior, progress: bool) -> Any:
 
 
 def sample(
-    posterior: Posterior, outcomes: Floats, draws: int, chains: int, seed: int, progress: bool
+    posterior: Posterior,
+    outcomes: Floats,
+    draws: int | None,
+    chains: int,
+    seed: int,
+    progress: bool,
 ) -> tuple[Draws, dict[str, Any]]:
-    """Return draws and their checks at `outcomes`, after longer runs if the first fails them."""
-    sampler = _sampler(posterior, progress)
-    import nutpie
+    """Return draws and their checks at `outcomes`, doubling the run until it passes them.
 
-    target_accept, thinning = 0.9, 1
-    for attempt in range(1, MOST_ATTEMPTS + 1):
-        run = nutpie.sample(
-            sampler,
-            draws=draws * thinning,
-            tune=300 * attempt,
-            chains=chains,
-            seed=seed + attempt - 1,
-            target_accept=target_accept,
-            save_warmup=False,
-            progress_bar=progress,
-            blocking=False,  # when blocking, nutpie swallows Ctrl-C and returns half a trace
-        )
-        try:
-            trace = run.wait()
-        except BaseException:
-            run.cancel()
-            raise
-        weights, statistics = trace["posterior"]["weights"].to_numpy(), trace["sample_stats"]
-        if not np.isfinite(weights).all():
-            raise SolverError("The sampler returned draws that are not finite; use fit_mle.")
-        kept = {name: statistics[name].to_numpy()[:, ::thinning].copy() for name in STATISTICS}
+    A run with a divergence is thrown away, and started again with smaller steps.
+    """
+    sampler = _sampler(posterior, progress)
+    first, most = draws or FIRST_DRAWS, draws or MOST_DRAWS
+    settings: dict[str, Any] = {
+        "chains": chains,
+        "progress_bar": progress,
+        "target_accept": 0.85,
+        "tune": 300,
+    }
+    runs: list[Trace] = []
+    for attempt in range(MOST_RUNS):
+        length = first * 2 ** max(len(runs) - 1, 0)
+        runs.append(run(sampler, draws=length, seed=seed + attempt, **settings))
+        trace = {name: np.hstack([one[name] for one in runs]) for name in runs[0]}
+        stride = max(trace["weights"].shape[1] // most, 1)
+        kept = {name: values[:, ::stride].copy() for name, values in trace.items()}
         # A divergence counts even if its draw is not kept.
-        kept["diverging"] = (
-            statistics["diverging"].to_numpy().reshape(chains, draws, -1).any(axis=2)
-        )
-        result = Draws(posterior.prior, weights[:, ::thinning].copy(), kept)
-        checks = _checks(result, outcomes) | {"seed": seed, "attempts": attempt}
-        if not trouble(checks):
+        kept["diverging"] = trace["diverging"].reshape(chains, -1, stride).any(axis=2)
+        result = Draws(posterior.prior, kept.pop("weights"), kept)
+        checks = _checks(result, outcomes) | {"seed": seed, "runs": attempt + 1}
+        if not trouble(checks) or len(runs) == 5:
             break
         if checks["divergences"]:
-            target_accept = 1 - (1 - target_accept) / 4
-        # Run long enough for half of the kept draws to be effective, and keep as many as before.
-        longer = np.clip(checks["draws"] / 2 / checks["ess"], 1.1, 6)
-        thinning = min(int(np.ceil(thinning * longer)), MOST_THINNING)
+            runs, settings["tune"] = [], 600
+            settings["target_accept"] = min(1 - (1 - settings["target_accept"]) / 4, 0.999)
     return result, checks
+
+
+def run(sampler: Any, **settings: Any) -> Trace:
+    """One run of nutpie: its variables and statistics, by chain and draw."""
+    import nutpie
+
+    # When it blocks, nutpie swallows Ctrl-C and returns half a trace.
+    running = nutpie.sample(
+        sampler, adaptation="draw_diag", save_warmup=False, blocking=False, **settings
+    )
+    try:
+        tree = running.wait()
+    except BaseException:
+        running.cancel()
+        raise
+    variables = {str(name): values.to_numpy() for name, values in tree["posterior"].items()}
+    if not all(np.isfinite(values).all() for values in variables.values()):
+        raise SolverError("The sampler returned draws that are not finite; use fit_mle.")
+    variables.pop("coordinates")
+    return variables | {name: tree["sample_stats"][name].to_numpy() for name in STATISTICS}
 
 
 def _checks(draws: Draws, outcomes: Floats) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,14 +11,7 @@ from scipy import sparse
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.model.curve import Curve
-
-
-class Terms(NamedTuple):
-    """The log-likelihood, with its slope and negative curvature in each question's margin."""
-
-    value: float
-    residuals: Floats
-    curvatures: Floats
+from vnm_bayes.model.noise import NOISES, Noise, Terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +26,7 @@ class Likelihood:
     differences: sparse.csr_array
     wins: Floats
     totals: Floats
+    noise: Noise = NOISES["logit"]
 
     @classmethod
     def of(cls, choices: Choices) -> Self:
@@ -57,7 +51,9 @@ class Likelihood:
             wins, totals = np.add.reduceat(wins, starts), np.add.reduceat(totals[order], starts)
         # With rows of one length together, the processor foresees sparse loops: a third faster.
         rows = np.diff(self.differences.indptr).astype(np.uint8)[first].argsort(kind="stable")
-        return type(self)(self.grid, self.differences[first[rows]], wins[rows], totals[rows])
+        return replace(
+            self, differences=self.differences[first[rows]], wins=wins[rows], totals=totals[rows]
+        )
 
     @cached_property
     def leads(self) -> Floats:
@@ -78,20 +74,10 @@ class Likelihood:
         return np.asarray(self.differences @ theta(self.grid).T).T
 
     def __call__(self, theta: Curve) -> Floats:
-        return log_likelihood(self.margins(theta), self.wins, self.totals).sum(axis=-1)
+        return self.noise.log_likelihood(self.margins(theta), self.wins, self.totals).sum(axis=-1)
 
     def terms(self, margins: Floats) -> Terms:
-        """Evaluate the log-likelihood and its two derivatives from one exponential."""
-        odds = np.exp(-np.abs(margins))
-        whole = 1 + odds
-        expected = self.totals * odds / whole
-        # The answers against the margin's favourite, signed; exactly 0 if there are none.
-        upsets = self.leads - np.copysign(self.totals / 2, margins)
-        return Terms(
-            float(upsets @ margins - self.totals @ np.log(whole)),
-            upsets + np.copysign(expected, margins),
-            expected / whole,
-        )
+        return self.noise.terms(margins, self.leads, self.totals)
 
     def gram(self, curves: Floats, weights: Floats) -> Floats:
         """Return ``X' diag(weights) X``, where X holds each curve's margins in a column."""
@@ -116,11 +102,6 @@ class Likelihood:
     def flipped(self) -> Self:
         """The likelihood of the opposite answers."""
         return replace(self, wins=self.totals - self.wins)
-
-
-def log_likelihood(margins: Floats, wins: Floats, totals: Floats) -> Floats:
-    """Each question's log-likelihood, ``wins log p + losses log(1 - p)``."""
-    return wins * margins - totals * (np.maximum(margins, 0) + np.log1p(np.exp(-np.abs(margins))))
 
 
 def row_margins(choices: Choices, theta: Curve) -> Floats:

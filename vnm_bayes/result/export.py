@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices
-from vnm_bayes.model.likelihood import log_likelihood
+from vnm_bayes.model.noise import NOISES
 from vnm_bayes.result.draws import Draws
 
 if TYPE_CHECKING:
@@ -37,7 +37,9 @@ def to_datatree(fit: "Fit", outcomes: ArrayLike | None) -> xr.DataTree:
     }
     if isinstance(draws := fit.uncertainty, Draws):
         by_sample = dict(zip(SAMPLE, map(np.arange, draws.precisions.shape), strict=True))
-        pointwise = log_likelihood(draws.margins(choices[rows]), answers * counts, counts)
+        pointwise = NOISES["logit"].log_likelihood(
+            draws.margins(choices[rows]), answers * counts, counts
+        )
         statistics = {name: (SAMPLE, values) for name, values in draws.statistics.items()}
         groups |= {
             "posterior": posterior(draws, points).assign_coords(by_sample),
