@@ -134,7 +134,7 @@ def curve_flags(problem: Problem, best: Solution) -> dict[str, str]:
     flags = {}
     if not best.precision:
         flags |= flag("no_signal")
-    elif problem.cone.shape is SHAPES["concave"] and len(problem.grid) > 2:
+    elif problem.cone.shape == SHAPES["concave"] and len(problem.grid) > 2:
         straight = np.abs(best.theta / best.precision - problem.cone.line).max() < 1e-6
         flags |= flag("linear") if straight else {}
     if (gain := _gain_from_reversal(problem, best)) > 10:

@@ -1,6 +1,7 @@
 """Questions with their answers."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
@@ -12,11 +13,13 @@ from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats, Indices, Mask, freeze
 from vnm_bayes.data.domain import Domain
-from vnm_bayes.data.lottery import Lottery, as_lottery, checked_branches
+from vnm_bayes.data.lottery import Lottery, as_lottery, settle_branches
 from vnm_bayes.errors import InputError
 
 # The share of each answer that goes to lottery A.
 ANSWERS = {"A": 1.0, "B": 0.0, "tie": 0.5}
+# Rows are checked in blocks that fit in the processor's cache.
+BLOCK = 16_384
 
 
 class Question(NamedTuple):
@@ -280,35 +283,43 @@ def checked_choices(
     domain: ArrayLike | None = None,
     place: Callable[[int], str] = _row_number,
 ) -> Choices:
-    """Check arrays of shape (rows, 2, branches), with NaN as padding, and make `Choices`."""
+    """Check arrays of shape (rows, 2, branches), with NaN as padding, and keep them as `Choices`."""
     rows = len(outcomes)
     if rows == 0 and domain is None:
         raise InputError("There are no questions and no answers; give at least one row.")
-    outcomes, probabilities = np.array(outcomes), np.array(probabilities)
-    for side, name in enumerate("AB"):
-        outcomes[:, side], probabilities[:, side] = checked_branches(
-            outcomes[:, side],
-            probabilities[:, side],
-            lambda row, name=name: f"{place(row)}: lottery {name}",  # type: ignore[misc]
+
+    def settle(start: int) -> tuple[float, float, float]:
+        block = slice(start, start + BLOCK)
+        for side, name in enumerate("AB"):
+            settle_branches(
+                outcomes[block, side],
+                probabilities[block, side],
+                lambda row, name=name: f"{place(start + row)}: lottery {name}",  # type: ignore[misc]
+            )
+        stakes = np.abs(outcomes[block])
+        with np.errstate(invalid="ignore"):
+            stakes += 0 / stakes
+        return outcomes[block].min(), outcomes[block].max(), np.fmin.reduce(stakes, axis=None)
+
+    with ThreadPoolExecutor(2) as pool:
+        extremes = list((pool.map if rows > BLOCK else map)(settle, range(0, rows, BLOCK)))
+    lows, highs, stakes = np.reshape(extremes, (-1, 3)).T
+    ends = Domain(float(lows.min(initial=np.inf)), float(highs.max(initial=-np.inf)))
+    if rows and ends.is_a_point:
+        raise InputError(
+            f"{place(0)} and every other row pay only {ends.low:,.10g}. Utility needs at least two "
+            "distinct outcomes; check the outcome columns."
         )
     if domain is not None:
         ends = Domain.declared(domain)
         _check_inside(ends, outcomes, place)
-    else:
-        ends = Domain(float(outcomes.min()), float(outcomes.max()))
-    if rows and Domain(outcomes.min(), outcomes.max()).is_a_point:
-        raise InputError(
-            f"{place(0)} and every other row pay only {outcomes.min():,.10g}. Utility needs at "
-            "least two distinct outcomes; check the outcome columns."
-        )
-    smallest = np.abs(outcomes).min(where=outcomes != 0, initial=np.inf)
     return Choices(
         outcomes,
         probabilities,
         np.full(rows, np.nan) if answers is None else answers,
         np.ones(rows) if counts is None else counts,
         ends,
-        float(smallest) if rows else ends.width / 100,
+        float(np.nanmin(stakes)) if rows else ends.width / 100,
         pd.DataFrame() if columns is None else columns,
     )
 

@@ -24,8 +24,12 @@ def is_date(column: pd.Series) -> bool:
         digits = r"(18|19|20)\d\d((0[1-9]|1[0-2])([0-3]\d)?)?"
         rising = column.is_monotonic_increasing or column.is_monotonic_decreasing
         return rising and len(column) > 5 and all(re.fullmatch(digits, str(x)) for x in column)
-    text = column.head(20).astype(str) if column.dtype.kind != "f" else pd.Series([""])
-    return bool(text.str.contains(r"^\d{4}[-/]\d|^\d+[-/.]\w+[-/.]\d{2,4}(?:\s|$)").all())
+    return column.dtype.kind != "f" and bool(
+        column.head(20)
+        .astype(str)
+        .str.contains(r"^\d{4}[-/]\d|^\d+[-/.]\w+[-/.]\d{2,4}(?:\s|$)")
+        .all()
+    )
 
 
 def date_order(table: Table, dates: list[str]) -> np.ndarray:

@@ -54,13 +54,18 @@ def load_example(name: str) -> Choices:
     ).select(format="symbolic")
 
 
+def _listing() -> list[list[str]]:
+    """Each file's local name, SHA-256 hash, and path at its source."""
+    lines = resources.files(__package__).joinpath("examples.txt").read_text().splitlines()
+    return [line.split() for line in lines]
+
+
 def _fetch(name: str) -> list[Path]:
     import pooch
 
     folder = Path(os.environ.get("VNM_BAYES_EXAMPLES") or pooch.os_cache("vnm_bayes")).expanduser()
-    listing = resources.files(__package__).joinpath("examples.txt").read_text()
     paths = []
-    for local, sha256, remote in map(str.split, listing.splitlines()):
+    for local, sha256, remote in _listing():
         if local.startswith(name):
             path, url = folder / local, SOURCES[name] + remote
             try:

@@ -12,7 +12,7 @@ import pandas as pd
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import ANSWERS, answer_share, label_key
 from vnm_bayes.data.numbers import read_numbers
-from vnm_bayes.data.tables import BLANKS, Table, plain
+from vnm_bayes.data.tables import BLANKS, Table, distinct, plain
 from vnm_bayes.errors import InputError, is_number
 
 type Branches = Sequence[tuple[str | float, str | float]]
@@ -89,13 +89,15 @@ class Layout:
         used = [term.column for side in terms for branch in side for term in branch if term]
         numbers = read_numbers(table, dict.fromkeys(filter(None, [*used, count])), self.decimal)
         # Stored with rows innermost, as every check runs down the rows.
-        values = np.full((2, 2, max(map(len, sides)), len(table.frame)), np.nan)
+        values = np.zeros((2, 2, max(map(len, sides)), len(table.frame)))
         for side, branches in enumerate(terms):
             for branch, pair in enumerate(branches):
                 for kind, term in enumerate(pair):
                     if term is not None:
                         cells = 1.0 if term.column is None else numbers[term.column]
-                        values[kind, side, branch] = cells * term.factor / term.divisor
+                        np.divide(cells, term.divisor, out=values[kind, side, branch])
+                        if term.factor != 1:
+                            values[kind, side, branch] *= term.factor
             for branch in (i for i, (_, probability) in enumerate(branches) if probability is None):
                 rest = 1 - np.nansum(values[1, side], axis=0)
                 values[1, side, branch] = np.where(np.abs(rest) < 1e-6, 0, rest)
@@ -112,7 +114,7 @@ class Layout:
         codes = {answer: answer for answer in ANSWERS} if self.codes is None else self.codes
         shares = dict.fromkeys(map(_code_key, BLANKS), np.nan)
         shares |= {_code_key(code): answer_share(to, "codes") for code, to in codes.items()}
-        positions, cells = pd.factorize(table.frame[name])
+        positions, cells = distinct(table.frame[name])
         for position, cell in enumerate(cells):
             if _code_key(cell) not in shares:
                 raise InputError(
@@ -203,14 +205,15 @@ def _other_columns(table: Table, person: str | None, used: set[str]) -> pd.DataF
 
 def _labels(column: pd.Series) -> Any:
     """A column's values, as whole numbers where that loses nothing."""
-    if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype == object:
+    if column.dtype.kind == "O":
         with suppress(TypeError):
-            codes, cells = pd.factorize(column)
+            codes, cells = distinct(column)
             whole = (codes >= 0).all() and all(
                 re.fullmatch(r"0|-?[1-9]\d{0,17}", str(x)) for x in cells
             )
-            labels = pd.Index([int(x) for x in cells] if whole else list(cells))
-            return labels.array.take(codes, allow_fill=not whole)
+            if whole or not isinstance(column.dtype, pd.StringDtype):
+                labels = pd.Index([int(x) for x in cells] if whole else cells)
+                return labels.array.take(codes, allow_fill=not whole)
     if column.dtype.kind == "f" and (column % 1 == 0).all() and (column.abs() < 2**53).all():
         return column.to_numpy(dtype=np.int64)
     return column.array.copy()

@@ -40,11 +40,9 @@ class Lottery:
                 f"A lottery maps outcomes to probabilities, as in {{0: 0.5, 40: 0.5}}; "
                 f"got {branches!r}."
             )
-        outcomes, probabilities = checked_branches(
-            as_floats("Outcomes", [list(branches)]),
-            as_floats("Probabilities", [list(branches.values())]),
-            lambda _: f"The lottery {dict(branches)}",
-        )
+        outcomes = as_floats("Outcomes", [list(branches)])
+        probabilities = as_floats("Probabilities", [list(branches.values())])
+        settle_branches(outcomes, probabilities, lambda _: f"The lottery {dict(branches)}")
         possible = probabilities > 0
         order = np.argsort(outcomes[possible])
         object.__setattr__(self, "outcomes", outcomes[possible][order])
@@ -80,10 +78,8 @@ def as_lottery(lottery: Lottery | Mapping[float, float]) -> Lottery:
     return lottery if isinstance(lottery, Lottery) else Lottery(lottery)
 
 
-def checked_branches(
-    outcomes: Floats, probabilities: Floats, place: Callable[[int], str]
-) -> tuple[Floats, Floats]:
-    """Check lotteries, one to a row, and return them with probabilities that sum to 1.
+def settle_branches(outcomes: Floats, probabilities: Floats, place: Callable[[int], str]) -> None:
+    """Check lotteries, one to a row, and in place make their probabilities sum to 1.
 
     Blank branches get probability 0 and repeat an outcome of their row, so that later code needs
     no masks. `place` names a row in a message.
@@ -95,9 +91,8 @@ def checked_branches(
             details = problem.format(x=outcomes[row, branch], p=probabilities[row, branch])
             raise InputError(f"{place(row)} {details}")
 
-    blank = np.isnan(probabilities)
     refuse(
-        blank & ~np.isnan(outcomes),
+        np.isnan(probabilities) > np.isnan(outcomes),
         "has the outcome {x:,.10g} with no probability; fill it in, or blank the whole branch.",
     )
     refuse(
@@ -108,25 +103,34 @@ def checked_branches(
     refuse(probabilities < 0, "has the probability {p:.6g}; probabilities lie between 0 and 1.")
     possible = probabilities > 0
     refuse(
-        possible & ~np.isfinite(outcomes),
+        possible > np.isfinite(outcomes),
         "has a missing or infinite outcome ({x}) with probability {p:.6g}; give a finite amount.",
     )
-    probabilities = np.where(blank, 0.0, probabilities)
-    # Single precision stores 0.06 as 0.05999999866.
-    short = probabilities.round(4)
-    np.copyto(probabilities, short, where=(np.abs(short - probabilities) < 5e-8 * short))
+    np.fmax(probabilities, 0, out=probabilities)
+    if _single_precision(probabilities[:200]).any():
+        np.copyto(probabilities, probabilities.round(4), where=_single_precision(probabilities))
     totals = probabilities.sum(axis=1)
-    inexact = np.flatnonzero(np.abs(totals - 1) > 1e-6)
-    for row in inexact[~_explained_by_rounding(probabilities[inexact])][:1]:
-        raise InputError(
-            f"{place(row)} has probabilities that sum to {totals[row]:.6g}, not 1. Correct them, "
-            "or add the missing branch."
-        )
+    if (inexact := np.flatnonzero(np.abs(totals - 1) > 1e-15)).size:
+        far = inexact[np.abs(totals[inexact] - 1) > 1e-6]
+        for row in far[~_explained_by_rounding(probabilities[far])][:1]:
+            raise InputError(
+                f"{place(row)} has probabilities that sum to {totals[row]:.6g}, not 1. Correct "
+                "them, or add the missing branch."
+            )
+        probabilities[inexact] /= totals[inexact, None]
     if not possible.all():
-        highest = np.where(possible, outcomes, -np.inf).max(axis=1, keepdims=True)
-        outcomes = np.where(possible, outcomes, highest)
-    probabilities /= np.where(np.abs(totals - 1) > 1e-15, totals, 1)[:, None]
-    return outcomes + 0.0, probabilities  # adding 0 turns -0.0 into 0.0
+        # Branch-free: NaN where a branch cannot happen, then the row's highest outcome there.
+        with np.errstate(invalid="ignore"):
+            outcomes += 0 / possible
+        highest = np.fmax.reduce(outcomes, axis=1, keepdims=True)
+        np.fmin(outcomes, highest, out=outcomes)
+    outcomes += 0  # turns -0.0 into 0.0
+
+
+def _single_precision(probabilities: Floats) -> np.ndarray:
+    """Mark the likes of 0.05999999866, which is how single precision stores 0.06."""
+    error = np.abs(probabilities.round(4) - probabilities)
+    return (error > 1e-13) & (error < 6e-8 * probabilities)
 
 
 def _explained_by_rounding(probabilities: Floats) -> np.ndarray:

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from numbers import Real
 
 import numpy as np
-import pandas as pd
 
 from vnm_bayes.arrays import Floats
-from vnm_bayes.data.tables import BLANKS, Table
+from vnm_bayes.data.tables import BLANKS, Table, distinct
 from vnm_bayes.errors import InputError, check_option
 
 CURRENCY = re.compile(r"(?:US)?[$€£¥₹]|USD|EUR|GBP|CHF|JPY|DKK|SEK|NOK", re.IGNORECASE)
@@ -52,10 +51,10 @@ def read_numbers(
     for name in names:
         column = table.frame[name]
         if column.dtype.kind in "iuf" and column.dtype.itemsize != 4:
-            numbers[name] = column.to_numpy(dtype=float, na_value=np.nan)
+            numbers[name] = column.to_numpy(dtype=float)
         else:
-            codes, cells = pd.factorize(column)
-            texts[name] = codes, [_cell_readings(cell) for cell in np.asarray(cells)]
+            codes, cells = distinct(column)
+            texts[name] = codes, [_cell_readings(cell) for cell in cells]
     if not texts:
         return numbers
 

@@ -98,7 +98,7 @@ def read_returns(
     frame = source if isinstance(source, str | PathLike | pd.DataFrame) else _as_frame(source)
     table = read_table(frame, encoding=encoding, sheet=sheet)
     cash, weight = (table.require(x) if isinstance(x, str) else None for x in (cash_rate, weights))
-    dates = [name for name in table.frame if is_date(table.frame[name])]
+    dates = [str(name) for name, column in table.frame.items() if is_date(column)]
     names = _asset_columns(table, assets, [cash, weight, *dates])
     numbers = read_numbers(table, filter(None, [*names, cash, weight]), decimal)
     values = _checked_values(

@@ -1,12 +1,16 @@
 """From a file, as people save it, to a table whose rows know where they came from."""
 
 import csv
-from collections import Counter
+import struct
+import warnings
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from os import PathLike
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -21,7 +25,7 @@ type Wanted = Callable[[str], bool]
 MOST_BYTES = 1_000_000_000
 MOST_ROWS = 10_000_000
 # The header must be among this many first lines.
-TOP_LINES = 200
+TOP_LINES = 60
 DELIMITERS = "\t;|,"
 BLANKS = ["", "NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "None", "#N/A", ".", "-"]
 
@@ -38,10 +42,16 @@ class Table:
     def place(self, row: int) -> str:
         return f"Row {row + 1} ({self.index_is} {self.frame.index[row]}) of {self.name}"
 
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for column in self.frame.columns.tolist():
+            names[plain(column)].append(column)
+        return names
+
     def find(self, name: object) -> str | None:
         """The column with this name, whatever its case and stray spaces."""
-        wanted = plain(name)
-        found = [column for column in self.frame if plain(column) == wanted]
+        found = self._by_name[plain(name)]
         if found.count(str(name)) == 1:
             return str(name)
         if len(found) > 1:
@@ -102,13 +112,14 @@ def read_table(
         raise InputError(
             f"Cannot read {path}: {error.strerror or error}. Check the path."
         ) from None
-    except (ValueError, LookupError, BadZipFile, csv.Error) as error:
+    except (ValueError, LookupError, BadZipFile, csv.Error, struct.error) as error:
         raise InputError(f"Cannot read {path.name}: {str(error).strip()}") from error
 
 
 def _read_text(path: Path, wanted: Wanted | None, labels: Sequence[str], encoding: str) -> Table:
     with path.open(encoding=encoding) as file:
         lines = list(islice(file, TOP_LINES))
+        unix_or_windows = file.newlines in ("\n", "\r\n")
     if any("\0" in line for line in lines):
         raise UnicodeError
     # Line by line, so that a stray quote in a title swallows nothing.
@@ -119,24 +130,29 @@ def _read_text(path: Path, wanted: Wanted | None, labels: Sequence[str], encodin
     delimiter = max(split, key=lambda mark: (_hits(split[mark], wanted), _regularity(split[mark])))
     rows = split[delimiter]
     top = _header_row(rows, wanted, path.name)
+    if len(lines) == TOP_LINES:  # refuse from the lines' length, before reading them all
+        _check_rows(path.name, path.stat().st_size / max(map(len, lines)) / 2)
     # One column more than any row seen, to catch a row that an unquoted comma has lengthened.
     names = rows[top] + [""] * (1 + max(map(len, rows[top:])) - len(rows[top]))
     as_text = {i for i, name in enumerate(names) if plain(name) in map(plain, labels)}
 
     def parse(text_columns: set[int]) -> pd.DataFrame:
-        with path.open(encoding=encoding) as file:
+        mixed_types = warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning)
+        with mixed_types, path.open(encoding=encoding) as file:
             next(islice(file, top, None))
+            # pandas reads a path in parallel, but miscounts lines in titles and old Mac files.
+            direct = top == 0 and unix_or_windows
             return pd.read_csv(
-                file,
+                path if direct else file,
                 sep=delimiter,
+                encoding=encoding,
+                skiprows=int(direct),
                 names=range(len(names)),
-                dtype=dict.fromkeys(text_columns, "category"),
+                dtype=dict.fromkeys(text_columns, str),
                 na_values={i: [""] if i in as_text else BLANKS for i in range(len(names))},
                 keep_default_na=False,
                 skip_blank_lines=False,
-                skipinitialspace=True,
-                low_memory=False,
-                nrows=MOST_ROWS + 1,
+                skipinitialspace=any(f'{delimiter} "' in line for line in lines),
             )
 
     frame = parse(as_text)
@@ -206,32 +222,41 @@ def _header_row(rows: list[list[str]], wanted: Wanted | None, name: str) -> int:
     return next(i for i, count in enumerate(filled) if count and count + unnamed_first[i] >= usual)
 
 
+def _check_rows(name: str, rows: float) -> None:
+    if rows > MOST_ROWS:
+        raise InputError(f"{name} has more than {MOST_ROWS:,} rows; split it by person.")
+
+
 def _tidy(table: Table) -> Table:
     """Strip stray spaces, and drop rows and unnamed columns that hold nothing."""
     frame = table.frame
-    if len(frame) > MOST_ROWS:
-        raise InputError(f"{table.name} has more than {MOST_ROWS:,} rows; split it by person.")
-    names, columns = [], []
-    empty = np.ones(len(frame), dtype=bool)
-    for position, (name, column) in enumerate(frame.items(), 1):
-        column = column if pd.api.types.is_numeric_dtype(column) else _stripped(column)
-        blank = column.isna().to_numpy()
-        if plain(name) or not blank.all():
-            names.append(str(name).replace("\ufeff", "").strip() or f"column {position}")
-            columns.append(column.array)
-            empty &= blank
-    frame = pd.DataFrame(dict(enumerate(columns)), frame.index, copy=False).set_axis(names, axis=1)
-    return Table(
-        frame[~empty] if empty.any() else frame, table.name, table.index_is, table.semicolons
-    )
+    _check_rows(table.name, len(frame))
+    names = [str(name).replace("\ufeff", "").strip() for name in frame.columns]
+    frame = frame.set_axis([name or f"column {n}" for n, name in enumerate(names, 1)], axis=1)
+    frame = frame.copy(deep=False)
+    for position, dtype in enumerate(frame.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            frame.isetitem(position, _stripped(frame.iloc[:, position]))
+    if not all(names):
+        kept = [bool(name) or frame.iloc[:, n].notna().any() for n, name in enumerate(names)]
+        frame = frame.loc[:, kept]
+    if frame.shape[1] and frame.iloc[:, 0].hasnans:
+        frame = frame.dropna(how="all")
+    return replace(table, frame=frame)
 
 
 def _stripped(column: pd.Series) -> pd.Series:
     try:
-        codes, values = pd.factorize(column)
+        codes, values = distinct(column)
     except TypeError:  # cells that hold lists, which are only ever carried along
         return column
     stripped = [value.strip() or None if isinstance(value, str) else value for value in values]
-    if stripped == list(values):
+    if stripped == values:
         return column
     return pd.Series(np.array([*stripped, None], dtype=object)[codes], column.index)
+
+
+def distinct(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
+    """A column's distinct cells, and each row's position among them; -1 for a blank."""
+    codes, cells = pd.factorize(column, size_hint=1024)
+    return codes, list(np.asarray(cells)) if cells.dtype.kind == "f" else cells.tolist()

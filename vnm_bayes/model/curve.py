@@ -1,6 +1,7 @@
 """Piecewise-linear curves."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class Curve:
         cell, share = locate(self.knots, points)
         return self.values[..., cell] * (1 - share) + self.values[..., cell + 1] * share
 
-    @property
+    @cached_property
     def slopes(self) -> Floats:
         return np.diff(self.values) / np.diff(self.knots)
 
@@ -32,6 +33,12 @@ class Curve:
         """The curves scaled to end at 1; NaN for those that end at 0."""
         top = self.values[..., -1:]
         return Curve(self.knots, self.values / np.where(top > 0, top, np.nan))
+
+    def simplified(self) -> "Curve":
+        """One curve, without the knots at which it does not bend."""
+        bends = np.abs(np.diff(self.slopes)) * np.ptp(self.knots) > 1e-12 * np.ptp(self.values)
+        keep = np.concatenate([[True], bends, [True]])
+        return Curve(self.knots[keep], self.values[keep])
 
     def expectation(self, points: Floats, weights: Floats) -> Floats:
         """The sum of ``weights * curve(points)``, for each curve."""

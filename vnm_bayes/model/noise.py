@@ -37,7 +37,7 @@ class Noise(NamedTuple):
 
 
 def log_logistic(margins: Floats) -> Floats:
-    return np.asarray(np.minimum(margins, 0) - np.log(1 + np.exp(-np.abs(margins))))
+    return np.asarray(np.minimum(margins, 0) - np.log1p(np.exp(-np.abs(margins))))
 
 
 def logit_terms(margins: Floats, leads: Floats, totals: Floats) -> Terms:

@@ -6,7 +6,6 @@ and ends with its cell; one of the convex part starts with its cell and ends at 
 a pivot, a ramp is a step across its own cell.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -22,15 +21,19 @@ from vnm_bayes.model.curve import Curve
 class Shape(NamedTuple):
     """Where a curve turns from convex to concave, if it is either, and whether it may fall."""
 
-    pivot: Callable[[Domain], float] | None
+    pivot: float | None
     may_fall: bool = False
+
+    def bends_between(self, low: float, high: float) -> tuple[bool, bool]:
+        """Whether the curve must be concave, and whether convex, between two outcomes."""
+        return (False, False) if self.pivot is None else (self.pivot <= low, high <= self.pivot)
 
 
 SHAPES = {
-    "concave": Shape(lambda domain: domain.low),
+    "concave": Shape(-np.inf),
     "increasing": Shape(None),
-    "convex": Shape(lambda domain: domain.high),
-    "s-shaped": Shape(lambda domain: min(max(0.0, domain.low), domain.high)),
+    "convex": Shape(np.inf),
+    "s-shaped": Shape(0.0),
     "free": Shape(None, may_fall=True),
 }
 
@@ -58,8 +61,8 @@ class Cone:
 
     @classmethod
     def on(cls, shape: Shape, grid: Floats, lipschitz: float | None = None) -> "Cone":
-        if shape.pivot and grid[0] < (pivot := shape.pivot(Domain(grid[0], grid[-1]))) < grid[-1]:
-            grid = with_points(grid, np.array([pivot]))
+        if shape.pivot is not None and grid[0] < shape.pivot < grid[-1]:
+            grid = with_points(grid, np.array([shape.pivot]))
         return cls(shape, grid, lipschitz)
 
     @cached_property
@@ -67,9 +70,8 @@ class Cone:
         """The number of cells in the convex part."""
         if self.shape.pivot is None:
             return None
-        return int(
-            np.abs(self.grid - self.shape.pivot(Domain(self.grid[0], self.grid[-1]))).argmin()
-        )
+        pivot = min(max(self.shape.pivot, self.grid[0]), self.grid[-1])
+        return int(np.abs(self.grid - pivot).argmin())
 
     @cached_property
     def cells(self) -> Floats:

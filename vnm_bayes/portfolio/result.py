@@ -108,7 +108,7 @@ class Portfolio:
     def flags(self) -> Mapping[str, str]:
         """What deserves a second look: a code, and what to do. Empty if all is well."""
         utility, domain = self._investor.utility, self.fit.domain
-        middle = self.wealth_range["median"] - self._investor.unseen_wealth
+        middle = self._investor.market.probabilities @ self._outcomes
         step = 1e-3 * domain.width
         flags = {}
         if np.diff(utility(middle + np.array([step, 2 * step])))[0] < 1e-6:

@@ -40,6 +40,11 @@ def to_datatree(fit: "Fit", outcomes: ArrayLike | None) -> xr.DataTree:
         pointwise = NOISES["logit"].log_likelihood(
             draws.margins(choices[rows]), answers * counts, counts
         )
+        # az.loo refuses an answer whose likelihood never varies, as between two equal lotteries.
+        still = np.ptp(pointwise, axis=(0, 1)) < 1e-9
+        pointwise[..., still] -= np.linspace(0, 1e-9, draws.precisions.size).reshape(
+            *draws.precisions.shape, 1
+        )
         statistics = {name: (SAMPLE, values) for name, values in draws.statistics.items()}
         groups |= {
             "posterior": posterior(draws, points).assign_coords(by_sample),

@@ -47,8 +47,8 @@ class Fit:
     Examples
     --------
     >>> fit = vb.fit_mle(choices)
-    >>> fit.utility([0, 25, 100]).round(1)
-    array([0. , 0.5, 1. ])
+    >>> fit.utility([0, 64, 100]).round(1)
+    array([0. , 0.8, 1. ])
     """
 
     method: str
@@ -99,8 +99,8 @@ class Fit:
 
         Examples
         --------
-        >>> mle.utility([25, 64]).round(1)
-        array([0.5, 0.8])
+        >>> mle.utility([49, 64]).round(1)
+        array([0.7, 0.8])
         """
         return self.theta.normalised()(self.domain.check(outcomes))
 
@@ -157,15 +157,15 @@ class Fit:
 
         Examples
         --------
-        >>> equivalent = mle.certainty_equivalent(vb.Lottery({0: 0.5, 100: 0.5}))
-        >>> equivalent.lower < 25 < equivalent.upper
+        >>> equivalent = mle.certainty_equivalent(vb.Lottery({0: 0.2, 100: 0.8}))
+        >>> equivalent.lower < 64 < equivalent.upper
         True
         """
         lottery = as_lottery(lottery)
         outcomes = self.domain.check(lottery.outcomes)
         low, high = outcomes[[0, -1]]
         mean = min(max(lottery.mean, low), high)
-        concave, convex = self._bends_between(low, high)
+        concave, convex = SHAPES[self.assumptions.shape].bends_between(low, high)
         within = (mean if convex else low, mean if concave else high)
         if SHAPES[self.assumptions.shape].may_fall:
             within = self.domain
@@ -293,12 +293,6 @@ class Fit:
         check_level(level)
         return level
 
-    def _bends_between(self, low: float, high: float) -> tuple[bool, bool]:
-        """Whether the shape makes the curve concave, and convex, between two outcomes."""
-        find_pivot = SHAPES[self.assumptions.shape].pivot
-        pivot = np.nan if find_pivot is None else find_pivot(self.domain)
-        return pivot <= low, high <= pivot
-
     def _expectation(self, points: Floats, weights: Floats, level: float) -> Interval:
         estimate = float(self.theta.normalised().expectation(points, weights))
         ends = self.uncertainty.expectation(points, weights, level)
@@ -313,7 +307,11 @@ class Fit:
         return Interval(estimate if self.precision else np.nan, *ends, level, self.uncertainty.kind)
 
     def _loss_aversion(self, stake: float, level: float | None) -> Interval:
-        least = min(stake, self.domain.high) if self._bends_between(*self.domain)[0] else 0
+        least = (
+            min(stake, self.domain.high)
+            if SHAPES[self.assumptions.shape].bends_between(*self.domain)[0]
+            else 0
+        )
         points, weights = np.array([0.0, -stake]), np.array([2.0, -1.0])
         gain = self._equivalent(points, weights, (least, np.inf), level)
         ratio = gain / stake if np.isfinite(gain) else np.nan

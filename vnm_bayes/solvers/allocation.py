@@ -7,7 +7,7 @@ import numpy as np
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.errors import SolverError
-from vnm_bayes.model.curve import Curve, locate
+from vnm_bayes.model.curve import Curve
 from vnm_bayes.solvers.linear import LinearProgram
 
 LP_SOLVERS = ("highs", "clarabel")
@@ -36,12 +36,11 @@ class Market:
 
     def tangent(self, utility: Curve, outcomes: Floats) -> tuple[float, Floats]:
         """Expected utility, and a supergradient in the weights."""
-        cell, _ = locate(utility.knots, outcomes)
+        cell = np.searchsorted(utility.knots[1:-1], outcomes, side="right")
         slopes = utility.slopes[cell]
         values = utility.values[cell] + slopes * (outcomes - utility.knots[cell])
-        return float(self.probabilities @ values), self.stake * (
-            self.probabilities * slopes
-        ) @ self.returns
+        gradient = self.stake * (self.probabilities * slopes) @ self.returns
+        return float(self.probabilities @ values), gradient
 
     def worth(self, utility: Curve, weights: Floats) -> float:
         """The certainty equivalent under a concave curve, with its end segments continued."""
@@ -67,6 +66,7 @@ def maximise_by_cuts(
     plane lies above the objective, so the top of their minimum bounds it. Ties go to cash.
     """
     assets = len(market.caps)
+    utility = utility.simplified() if isinstance(utility, Curve) else utility
     program = LinearProgram(np.append(np.zeros(assets), -np.inf), np.append(market.caps, np.inf))
     program.require(np.append(np.ones(assets), 0), 1, 1)
     height = np.append(np.zeros(assets), 1)

@@ -15,11 +15,14 @@ class LinearProgram:
         self._highs = highspy.Highs()
         self._highs.silent()
         self._highs.setOptionValue("presolve", "off")
+        self._columns = np.arange(len(lower), dtype=np.int32)
         self._highs.addVars(len(lower), lower, upper)
 
     def require(self, rows: Floats, lower: ArrayLike = -np.inf, upper: ArrayLike = np.inf) -> None:
         """Add ``lower <= rows @ x <= upper``."""
-        rows = np.atleast_2d(rows)
+        if rows.ndim == 1:
+            self._highs.addRow(lower, upper, len(rows), self._columns, rows)
+            return
         count, width = rows.shape
         self._highs.addRows(
             count,
@@ -27,13 +30,13 @@ class LinearProgram:
             np.full(count, upper, dtype=float),
             rows.size,
             np.arange(count, dtype=np.int32) * width,
-            np.tile(np.arange(width, dtype=np.int32), count),
+            np.tile(self._columns, count),
             rows.ravel(),
         )
 
     def maximise(self, gains: Floats) -> Floats:
         """Return a point that maximises ``gains @ x``."""
-        self._highs.changeColsCost(len(gains), np.arange(len(gains), dtype=np.int32), -gains)
+        self._highs.changeColsCost(len(gains), self._columns, -gains)
         for tolerance in (1e-9, 1e-7, 1e-6):
             self._highs.setOptionValue("primal_feasibility_tolerance", tolerance)
             self._highs.setOptionValue("dual_feasibility_tolerance", tolerance)

@@ -89,7 +89,7 @@ class Problem:
 
     def adopt(self, solution: Solution, grid: Floats) -> Solution:
         """Carry a solution over from another grid."""
-        if grid is self.grid:
+        if np.array_equal(grid, self.grid):
             return solution
         return solution._replace(curves=Curve(grid, solution.curves)(self.grid))
 

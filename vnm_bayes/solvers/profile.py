@@ -62,11 +62,12 @@ class Profile:
             return float(known[point])
 
         inside, direction = start, np.sign(limit - start)
+        step = max(step, 4 * np.spacing(abs(start)))
         while inside != limit:
             point = limit if step >= 0.99 * abs(limit - inside) else inside + direction * step
             if excess(point) >= 0:
-                return float(brentq(excess, inside, point, xtol=1e-7 * abs(point - start)))
+                return float(brentq(excess, inside, point, xtol=1e-7 * abs(point - start) + 1e-300))
             gained = max(excess(point) - excess(inside), 1e-9)
             step = min(-excess(point) / gained * abs(point - inside), 4 * abs(point - start))
-            inside, step = point, max(step, 1e-3 * abs(point - start))
+            inside, step = point, max(step, 1e-3 * abs(point - start), 4 * np.spacing(abs(point)))
         return limit

@@ -1,0 +1,105 @@
+"""The paper's mathematics written plainly, sharing no numerics with the package."""
+
+import numpy as np
+import pytest
+from scipy import optimize, special
+
+import vnm_bayes as vb
+
+flags_allowed = pytest.mark.filterwarnings("ignore::vnm_bayes.VnmBayesWarning")
+
+
+def person(answers=300, outcomes=12, domain=(0, 100), power=0.5, sigma=0.1, seed=0):
+    questions = vb.random_questions(answers, outcomes=outcomes, domain=domain, seed=seed)
+    low, high = domain
+    return vb.simulate(
+        lambda x: ((x - low) / (high - low)) ** power, sigma=sigma, questions=questions, seed=seed
+    )
+
+
+def sure_things(*rows):
+    """Choices between sure amounts, from (a, b, answer) triples."""
+    return vb.Choices.from_questions(
+        [({a: 1}, {b: 1}) for a, b, _ in rows], [row[2] for row in rows]
+    )
+
+
+def design(choices, extra=()):
+    """The grid, and for each answer the probability of each outcome in A less that in B."""
+    choices = choices[choices.answered]
+    grid = np.unique([*choices.outcomes.ravel(), *choices.domain, *extra])
+    masses = (choices.outcomes[..., None] == grid) * choices.probabilities[..., None]
+    return grid, masses[:, 0].sum(axis=1) - masses[:, 1].sum(axis=1)
+
+
+def log_likelihood(choices, theta):
+    """Equation (9) for a function theta."""
+    choices = choices[choices.answered]
+    a, b = (theta(choices.outcomes) * choices.probabilities).sum(axis=-1).T
+    each = choices.answers * special.log_expit(a - b) + (1 - choices.answers) * special.log_expit(
+        b - a
+    )
+    return choices.counts @ each
+
+
+def program_12(choices, shape="concave", lipschitz=None, max_precision=None, sigma=None, tie=None):
+    """The maximum of program (12), written in slopes. `tie` = (x, t) adds u(x) = t."""
+    import cvxpy as cp
+
+    low, high = choices.domain
+    extra = [0.0] * (low < 0 < high) + ([tie[0]] if tie else [])
+    grid, differences = design(choices, extra)
+    answers = choices.answers[choices.answered]
+    theta = cp.Variable(len(grid))
+    slopes = cp.diff(theta) / (np.diff(grid) / (high - low))
+    bends = {
+        "concave": -np.ones(len(grid) - 2),
+        "convex": np.ones(len(grid) - 2),
+        "s-shaped": -np.sign(grid[1:-1]),
+    }
+    constraints = [theta[0] == 0, theta[-1] >= 0]
+    if shape != "free":
+        constraints.append(slopes >= 0)
+    if shape in bends:
+        constraints.append(cp.multiply(bends[shape], cp.diff(slopes)) >= 0)
+    if lipschitz:
+        constraints.append(cp.abs(slopes) <= lipschitz * (high - low) * theta[-1])
+    if max_precision:
+        constraints.append(theta[-1] <= max_precision)
+    if sigma:
+        constraints.append(theta[-1] == 1 / sigma)
+    if tie:
+        constraints.append(theta[list(grid).index(tie[0])] == tie[1] * theta[-1])
+    margins = differences @ theta
+    objective = answers @ margins - cp.sum(cp.logistic(margins))
+    return cp.Problem(cp.Maximize(objective), constraints).solve(solver="CLARABEL")
+
+
+def is_separated(choices, shape):
+    """Remark 5(iv) as one linear program over every generator."""
+    grid, differences = design(choices)
+    generators = {
+        "concave": np.minimum((grid[:, None] - grid[0]) / (grid[1:] - grid[0]), 1),
+        "increasing": 1.0 * (grid[:, None] >= grid[1:]),
+    }[shape]
+    margins = (2 * choices.answers[choices.answered, None] - 1) * differences @ generators
+    best = optimize.linprog(-margins.sum(axis=0), -margins, np.zeros(len(margins)), bounds=(0, 1))
+    return -best.fun > 1e-5
+
+
+def portfolio_lp(fit, returns, wealth, cap):
+    """The best expected utility by the linear program of section 4.3."""
+    from scipy import sparse
+
+    knots = fit.theta.knots
+    values = fit.utility(knots)
+    slopes = np.diff(values) / np.diff(knots)
+    scenarios, assets = returns.shape
+    rows = sparse.vstack(
+        [sparse.hstack([-slope * wealth * returns, sparse.eye(scenarios)]) for slope in slopes]
+        + [np.append(np.ones(assets), np.zeros(scenarios))[None]]
+    )
+    limits = np.append(np.repeat(values[:-1] + slopes * (wealth - knots[:-1]), scenarios), 1)
+    costs = np.append(np.zeros(assets), np.full(scenarios, -1 / scenarios))
+    bounds = [(0, cap)] * assets + [(None, None)] * scenarios
+    return -optimize.linprog(costs, rows, limits, bounds=bounds).fun

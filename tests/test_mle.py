@@ -1,0 +1,284 @@
+import cvxpy
+import numpy as np
+import pytest
+import reference
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from reference import flags_allowed, person, program_12, sure_things
+from scipy import special
+
+import vnm_bayes as vb
+from vnm_bayes.model.likelihood import Likelihood
+
+SHAPES = ["concave", "increasing", "convex", "s-shaped", "free"]
+STUDIES = [
+    "tom2007",
+    "narps",
+    "garcia2022",
+    "zhou_hey2018",
+    "rieskamp2008",
+    "cappelen2019",
+    "bland2026",
+]
+CONIC = [name for name in ("ecos", "clarabel") if name.upper() in cvxpy.installed_solvers()]
+LIMITS = [
+    {},
+    {"max_precision": 4},
+    {"sigma": 0.5},
+    {"lipschitz": 0.013},
+    {"lipschitz": 0.02, "max_precision": 6},
+]
+
+
+def assert_has_shape(fit):
+    knots, shape = fit.theta.knots, fit.assumptions.shape
+    values = fit.utility(knots)
+    assert values[[0, -1]] == pytest.approx([0, 1])
+    assert shape == "free" or np.diff(values).min() >= -1e-9
+    share = (knots[1:-1] - knots[:-2]) / (knots[2:] - knots[:-2])
+    above_chord = values[1:-1] - (1 - share) * values[:-2] - share * values[2:]
+    signs = {"concave": 1, "convex": -1, "s-shaped": np.sign(knots[1:-1])}
+    assert (above_chord * signs.get(shape, 0) >= -1e-9).all()
+    if fit.assumptions.lipschitz:
+        assert (np.abs(np.diff(values)) <= fit.assumptions.lipschitz * np.diff(knots) + 1e-8).all()
+    assert fit.precision <= (fit.assumptions.max_precision or np.inf) * (1 + 1e-12)
+
+
+@flags_allowed
+@pytest.mark.parametrize("limits", LIMITS, ids=str)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_solver_reaches_the_maximum_of_program_12(shape, limits):
+    choices = person(domain=(-30, 70))
+    best = program_12(choices, shape, **limits)
+    for solver in ["newton", *CONIC]:
+        fit = vb.fit_mle(choices, shape=shape, solver=solver, **limits)
+        assert fit.log_likelihood == pytest.approx(best, abs=1e-4)
+        assert fit.log_likelihood + fit.details["gap"] >= best - 1e-6
+        assert fit.sigma == pytest.approx(limits.get("sigma", fit.sigma))
+        assert_has_shape(fit)
+
+
+def test_two_outcomes_have_a_closed_form():
+    fit = vb.fit_mle(sure_things(*[(1, 0, "A")] * 3, (1, 0, "B")))
+    assert fit.precision == pytest.approx(np.log(3))
+
+
+def test_the_truth_is_recovered():
+    fit = vb.fit_mle(person(100_000, outcomes=20))
+    assert fit.utility(fit.theta.knots) == pytest.approx(np.sqrt(fit.theta.knots / 100), abs=0.015)
+    assert fit.sigma == pytest.approx(0.1, rel=0.03)
+
+
+def test_the_derivatives_agree_with_finite_differences():
+    likelihood = Likelihood.of(person())
+    margins, step = (
+        np.linspace(-30, 30, len(likelihood.totals)),
+        np.sin(np.arange(len(likelihood.totals))),
+    )
+    below, here, above = (likelihood.terms(margins + size * step) for size in (-1e-5, 0, 1e-5))
+    assert (above.value - below.value) / 2e-5 == pytest.approx(here.residuals @ step, rel=1e-6)
+    assert (below.residuals - above.residuals) / 2e-5 == pytest.approx(
+        here.curvatures * step, abs=1e-8
+    )
+
+
+def test_counts_and_ties_are_repeats_and_half_answers():
+    frame = person().to_frame()
+    twice = vb.read_choices(frame.loc[[*range(300), *range(100)]])
+    counted = vb.read_choices(frame.assign(count=[2] * 100 + [1] * 200))
+    assert vb.fit_mle(twice).precision == pytest.approx(vb.fit_mle(counted).precision)
+    tied = vb.fit_mle(sure_things((1, 0, "A"), (0, 1, "tie")))
+    assert tied.precision == pytest.approx(special.logit(0.75))
+
+
+def test_note_a5_equal_and_opposite_answers_have_no_signal():
+    with pytest.warns(vb.VnmBayesWarning, match="no_signal"):
+        fit = vb.fit_mle(sure_things((0.5, 1, "A"), (0.5, 1, "B")), domain=(0, 1))
+    assert (fit.sigma, fit.precision, list(fit.flags)) == (np.inf, 0, ["no_signal"])
+    assert np.isnan(fit.utility([0.5])).all()
+    assert list(fit.predict()) == [0.5, 0.5]
+    assert fit.band([0.25]).iloc[0, 1:].tolist() == [0.25, 1]
+
+
+@flags_allowed
+def test_a_free_curve_can_predict_with_zero_precision():
+    rows = [(0.5, 0, answer) for answer in "AAAB"] + [(1, 0, answer) for answer in "ABBB"]
+    fit = vb.fit_mle(sure_things(*rows), shape="free")
+    assert "no_signal" in fit.flags
+    assert fit.theta.values == pytest.approx([0, np.log(3), 0], abs=1e-6)
+    assert fit.predict()[0] == pytest.approx(0.75)
+
+
+@flags_allowed
+@pytest.mark.parametrize("solver", ["newton", *CONIC])
+def test_consistent_answers_are_separated(solver):
+    choices = sure_things(*[(1, 0, "A")] * 10)
+    fit = vb.fit_mle(choices, solver=solver)
+    assert list(fit.flags) == ["separated"]
+    assert fit.precision == pytest.approx(special.logit(np.exp(-0.001)), abs=0.002)
+    assert fit.precision_interval().upper == np.inf
+    capped = vb.fit_mle(choices, max_precision=100, solver=solver)
+    assert (capped.precision, set(capped.flags)) == (pytest.approx(100), {"separated", "capped"})
+
+
+@flags_allowed
+def test_even_gambles_leave_an_increasing_curve_unidentified():
+    gambles = [({g: 0.5, -loss: 0.5}, {0: 1}) for g in (10, 20, 30) for loss in (5, 10, 15)] * 60
+    questions = vb.Choices.from_questions(gambles)
+    choices = vb.simulate(lambda x: np.minimum(x, 2 * x), sigma=8, questions=questions, seed=1)
+    fit = vb.fit_mle(choices, shape="increasing")
+    assert list(fit.flags) == ["unidentified"]
+    # Lowest precision: the two steps beside zero can grow together, so one of them is flat.
+    assert np.diff(fit.utility([-5, 0, 10])).min() == pytest.approx(0, abs=1e-7)
+    assert fit.log_likelihood == pytest.approx(program_12(choices, "increasing"), abs=1e-5)
+    assert fit.band([10])["upper"].item() > 0.99
+
+
+def test_a_risk_seeker_is_flagged_linear_and_not_reversed():
+    with pytest.warns(vb.VnmBayesWarning, match="shape='increasing'"):
+        fit = vb.fit_mle(person(2000, power=3))
+    assert list(fit.flags) == ["linear"]
+    assert fit.utility([30]) == pytest.approx(0.3)
+
+
+@flags_allowed
+def test_limits_are_flagged_only_when_they_bind():
+    choices = person()
+    assert not vb.fit_mle(choices, max_precision=100, lipschitz=10).flags
+    assert "max_precision=3" in vb.fit_mle(choices, max_precision=3).flags["capped"]
+    assert "lipschitz=0.012" in vb.fit_mle(choices, lipschitz=0.012).flags["capped"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"lipschitz": 0.009}, "at least 0.01"),
+        ({"sigma": 1, "max_precision": 5}, "only one"),
+        ({"sigma": 0}, "positive"),
+        ({"shape": "concav"}, "'concave'"),
+        ({"solver": "mosek"}, "'newton'"),
+        ({"domain": (5, 5)}, "low below high"),
+    ],
+)
+def test_bad_assumptions(options, message):
+    with pytest.raises(vb.InputError, match=message):
+        vb.fit_mle(person(), **options)
+
+
+def test_a_conic_solver_that_stops_short_is_not_believed(monkeypatch):
+    solve = cvxpy.Problem.solve
+    monkeypatch.setattr(cvxpy.Problem, "solve", lambda self, **kw: solve(self, max_iter=3, **kw))
+    with pytest.raises(vb.SolverError):
+        vb.fit_mle(person(), solver="clarabel")
+
+
+def in_cents_shuffled_and_swapped(choices):
+    frame = choices.to_frame().sample(frac=1, random_state=0)
+    frame[frame.filter(like="_x").columns] *= 100
+    swap = {"a": "b", "b": "a"}
+    frame = frame.rename(columns=lambda name: swap[name[0]] + name[1:] if name[1] == "_" else name)
+    frame["choice"] = frame["choice"].map({"A": "B", "B": "A"})
+    return vb.read_choices(frame, domain=np.multiply(choices.domain, 100))
+
+
+@flags_allowed
+@pytest.mark.parametrize("options", [{}, {"shape": "increasing"}, {"max_precision": 100}], ids=str)
+@pytest.mark.parametrize("name", STUDIES)
+def test_units_order_and_sides_do_not_matter(tidy, name, options):
+    for who in tidy(name).people[:8]:
+        one = tidy(name).select(person=who)
+        fit, other = (vb.fit_mle(x, **options) for x in (one, in_cents_shuffled_and_swapped(one)))
+        knots = fit.theta.knots
+        np.testing.assert_allclose(other.utility(knots * 100), fit.utility(knots), atol=1e-5)
+        assert other.precision == pytest.approx(fit.precision, rel=1e-4)
+        assert set(other.flags) == set(fit.flags)
+
+
+def test_units_order_and_sides_do_not_matter_to_a_posterior(choices, posterior):
+    other = vb.fit_bayes(in_cents_shuffled_and_swapped(choices), seed=2, progress=False)
+    np.testing.assert_allclose(other.band([1000, 5000]), posterior.band([10, 50]), atol=0.006)
+
+
+@flags_allowed
+@pytest.mark.parametrize("shape", ["concave", "increasing"])
+@pytest.mark.parametrize("name", STUDIES)
+def test_every_real_person_gets_a_certified_fit(tidy, name, shape):
+    for number, who in enumerate(tidy(name).people):
+        one = tidy(name).select(person=who)
+        fit = vb.fit_mle(one, shape=shape)
+        assert fit.details["gap"] < (0.0101 if "separated" in fit.flags else 1e-4)
+        if number < 12:
+            assert ("separated" in fit.flags) == reference.is_separated(one, shape)
+        if number < 3:
+            capped = vb.fit_mle(one, shape=shape, max_precision=100)
+            conic = vb.fit_mle(one, shape=shape, max_precision=100, solver=CONIC[0])
+            assert capped.log_likelihood > conic.log_likelihood - 1e-4
+            assert_has_shape(capped)
+
+
+def test_the_published_mle_of_bland2026(tidy):
+    for who, utility, precision in [(1, 0.6553, 28.859), (2, 0.5937, 37.252)]:
+        fit = vb.fit_mle(tidy("bland2026").select(person=who), shape="increasing")
+        assert (round(float(fit.utility(0.1)), 4), round(fit.precision, 3)) == (utility, precision)
+
+
+@flags_allowed
+def test_known_awkward_people(tidy):
+    fit = vb.fit_mle(tidy("tom2007").select(person="sub-02"))
+    assert "separated" in fit.flags
+    assert fit.utility(-19) == pytest.approx(0.05, abs=0.01)
+    narps = tidy("narps")
+    flagged = [
+        who for who in narps.people if "reversed" in vb.fit_mle(narps.select(person=who)).flags
+    ]
+    assert flagged == ["sub-056"]
+
+
+@flags_allowed
+@given(
+    shape=st.sampled_from(SHAPES),
+    exponent=st.integers(-6, 12),
+    rows=st.sampled_from([1, 2, 5, 40]),
+    nearness=st.sampled_from([1e-15, 1e-9, 1e-5, 0.1]),
+    evenness=st.sampled_from([0.05, 1]),
+    limit=st.sampled_from([None, "lipschitz", "max_precision", "sigma"]),
+    seed=st.integers(0, 10**6),
+)
+def test_awkward_inputs_get_a_feasible_certified_fit(
+    shape, exponent, rows, nearness, evenness, limit, seed
+):
+    rng = np.random.default_rng(seed)
+    grid = rng.uniform(-1, 3, 7) * 10.0**exponent
+    grid[1] = grid[0] * (1 + nearness)
+
+    def lottery():
+        return dict(
+            zip(rng.choice(grid, 3, replace=False), rng.dirichlet([evenness] * 3), strict=True)
+        )
+
+    pairs = [(lottery(), lottery()) for _ in range(rows)]
+    assume(all(len(one) == 3 for pair in pairs for one in pair))
+    choices = vb.Choices.from_questions(
+        pairs, rng.choice(["A", "B", "tie"], rows, p=[0.5, 0.4, 0.1])
+    )
+    limits = {"lipschitz": 2 / choices.domain.width, "max_precision": 100, "sigma": 0.1}
+    fit = vb.fit_mle(choices, shape=shape, **({limit: limits[limit]} if limit else {}))
+    assert fit.details["gap"] < (0.011 if "separated" in fit.flags else 1e-4)
+    assert fit.log_likelihood == pytest.approx(
+        reference.log_likelihood(choices, fit.theta), abs=1e-5
+    )
+    if "no_signal" not in fit.flags:
+        assert_has_shape(fit)
+    assert not fit.summary()[["lower", "upper"]].isna().any(axis=None)
+
+
+def test_outcomes_that_differ_by_rounding_are_one():
+    choices = sure_things((0.1 + 0.2, 0, "A"), (0.3, 0, "B"), (0.3, 0, "A"), (1, 0.3, "tie"))
+    assert len(vb.fit_mle(choices, shape="increasing").theta.knots) == 3
+
+
+def test_ten_thousand_outcomes():
+    fit = vb.fit_mle(person(20_000, outcomes=10_000))
+    assert fit.utility(25) == pytest.approx(0.5, abs=0.03)
+    with pytest.raises(vb.InputError, match="at most 1,000"):
+        vb.fit_mle(fit.choices, shape="free")
