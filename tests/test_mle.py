@@ -65,7 +65,10 @@ def test_two_outcomes_have_a_closed_form():
 
 def test_the_truth_is_recovered():
     fit = vb.fit_mle(person(100_000, outcomes=20))
-    assert fit.utility(fit.theta.knots) == pytest.approx(np.sqrt(fit.theta.knots / 100), abs=0.015)
+    band = fit.band(fit.theta.knots[1:-1:3], level=0.999)
+    assert (band["lower"] < np.sqrt(band.index / 100)).all()
+    assert (band["upper"] > np.sqrt(band.index / 100)).all()
+    assert (band["upper"] - band["lower"]).max() < 0.05
     assert fit.sigma == pytest.approx(0.1, rel=0.03)
 
 

@@ -1,5 +1,6 @@
 """The paper's maximum-likelihood estimator."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -84,7 +85,7 @@ def estimate(choices: Choices, assumptions: Assumptions, solver: str = "newton")
     ties, supremum, separated = optimum(problem)
     solution = ties.least()
     if solver != "newton" and solution.size:
-        solution = _checked_conic(ties, solution, solver)
+        solution = _checked_conic(ties, solution, solver, problem.precisions)
     if not solution.has_signal:
         solution = solution._replace(curves=solution.curves * (problem.grid < problem.grid[-1]))
 
@@ -114,12 +115,16 @@ def optimum(problem: Problem) -> tuple[Maximisers, float, bool]:
     return best, supremum, False
 
 
-def _checked_conic(ties: Maximisers, certified: Solution, solver: str) -> Solution:
+def _checked_conic(
+    ties: Maximisers, certified: Solution, solver: str, precisions: tuple[float, float]
+) -> Solution:
     """Solve the same program again, and hold the answer against Newton's certificate."""
-    problem = ties.problem
-    if not ties.unique or problem.price:
-        problem = problem.pinned(certified.precision)
-    solution = maximise_conic(problem, solver)
+    problem, solution = ties.problem, None
+    if not ties.unique or problem.price or problem.precisions != precisions:
+        # Where the precision is not determined, ask for the one that the flags' rules chose.
+        with suppress(SolverError):
+            solution = maximise_conic(problem.pinned(certified.precision), solver)
+    solution = solution or maximise_conic(replace(problem, precisions=precisions), solver)
     shortfall = certified.value - solution.value
     if shortfall > CONIC_SHORTFALL * max(problem.likelihood.totals.sum(), 1000):
         raise SolverError(

@@ -1,0 +1,47 @@
+"""Money lost against the true investor's best portfolio: python benchmarks/regret.py."""
+
+import numpy as np
+from common import CURVES, TOP, data_folder, person, run_all, show, show_machine, truth
+
+import vnm_bayes as vb
+from vnm_bayes.model.curve import Curve
+from vnm_bayes.portfolio.optimize import market_of
+from vnm_bayes.solvers.allocation import maximise_by_cuts
+
+INVESTMENT = {"wealth": 50_000, "outcomes": "wealth", "max_weight": 0.3}
+RUNS = 8
+
+
+def losses(returns, answers, curve, seed):
+    choices, grid = person(curve, answers, seed=seed), np.linspace(0, TOP, 1001)
+    true, market = Curve(grid, truth(curve)(grid)), market_of(returns, **INVESTMENT)[1]
+    best = market.worth(true, maximise_by_cuts(market, true, 1e-9)[0])
+    mle, posterior = vb.fit_mle(choices), vb.fit_bayes(choices, chains=2, seed=seed, progress=False)
+    choosers = {
+        "MLE": (mle, "expected"),
+        "posterior": (posterior, "expected"),
+        "worst case": (mle, "worst-case"),
+        "tail": (posterior, "tail"),
+    }
+    row = {"answers": answers, "curve": curve}
+    for name, (fit, criterion) in choosers.items():
+        found = vb.optimize_portfolio(fit, returns, **INVESTMENT, criterion=criterion)
+        weights = found.weights.to_numpy()
+        row[name] = best - market.worth(true, weights)
+        if criterion == "worst-case":
+            row["bound holds"] = found.value <= market.tangent(true, market.outcomes(weights))[0]
+    return [row]
+
+
+if __name__ == "__main__":
+    show_machine()
+    returns = vb.read_returns(data_folder() / "returns" / "industries_monthly.csv", horizon=12)
+    cases = [
+        (returns, n, curve, seed)
+        for n in (50, 200, 1000)
+        for curve in CURVES
+        for seed in range(RUNS)
+    ]
+    rows = run_all(losses, cases)
+    show("Certainty equivalent lost, of 50,000", rows.groupby("answers").mean(numeric_only=True))
+    show("At 200 answers", rows[rows["answers"] == 200].groupby("curve").mean(numeric_only=True))
