@@ -1,4 +1,4 @@
-"""Is the sampler right, and does it run cleanly? python benchmarks/sampler.py [calibration|people]."""
+"""Is the sampler right, and clean? python benchmarks/sampler.py [calibration|people]."""
 
 import sys
 

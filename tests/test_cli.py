@@ -30,6 +30,7 @@ def test_fit_writes_fits_a_table_and_a_page_in_which_names_stay_text(tmp_path):
     page, table = (tmp_path / "out/report.html").read_text(), pd.read_csv("out/estimates.csv")
     assert "<script" not in page and "&lt;script" in page and 'src="http' not in page
     assert set(table["person"]) == {"'" + name}
+    assert main(["fit", "study.csv", "--person", "other", "--method", "mle", "--out", "out"]) == 1
     for method in ("MLE", "posterior"):
         row = table.query("method == @method and quantity == 'sigma'")
         assert row["estimate"].item() == pytest.approx(vb.load(f"out/{method.lower()}.nc").sigma)
@@ -57,7 +58,7 @@ def test_portfolio(posterior, capsys):
         "portfolio fit.nc returns.csv --wealth 40 --outcomes wealth --horizon 6 --max-weight 0.7"
     )
     assert main(command.split()) == 1
-    assert "percent" in capsys.readouterr().err
+    assert "with --units percent, or" in capsys.readouterr().err
     assert (
         main([*command.split(), "--units", "percent", "--out", "w.csv", "--figure", "w.png"]) == 0
     )

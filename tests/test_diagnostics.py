@@ -7,7 +7,7 @@ import vnm_bayes as vb
 
 
 def printed_bounds(choices, c, lipschitz, ridge, delta=0.05):
-    """Theorem 2, Proposition 5, Corollary 1, Theorem 3 and Corollary 2, as the paper prints them."""
+    """Theorem 2, Proposition 5, Corollary 1, Theorem 3 and Corollary 2, as printed."""
     grid, p = reference.design(choices)
     k, n = len(p), len(grid) - 1
     sigma_d = p[:, 1:].T @ p[:, 1:] / k

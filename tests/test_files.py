@@ -70,6 +70,7 @@ REFUSED = {
         CLEAN.replace("0.45", "45").replace("0.55", "55"),
         "percentages",
     ),
+    "a percentage among amounts": (CLEAN.replace("800", "15%"), "Row 2 .*percentage among"),
     "two currencies": (CLEAN.replace("800", "$800").replace(",50,", ",€50,"), "currencies"),
     "a repeated column": (CLEAN.replace("b_x2", "b_x1"), "2 columns named"),
     "a missing column": (CLEAN.replace("choice", "answer"), "no column 'choice'"),
@@ -243,3 +244,16 @@ def test_the_recipes_in_the_docs_read_the_raw_files(data, tidy, monkeypatch):
     assert names["mturk"][0] == (vb.Lottery({102: 0.98, 0: 0.02}), vb.Lottery({1000: 0.1, 0: 0.9}))
     assert names["shared"].n_answers == 4
     assert names["shared"][0].a == vb.Lottery({10: 0.54, 20: 0.1, 30: 0.36})
+
+
+def test_a_column_that_seems_to_name_people_warns():
+    with pytest.warns(vb.VnmBayesWarning, match="person='Subject_ID'"):
+        vb.read_choices(person().to_frame().assign(Subject_ID=[1, 2] * 150, id=range(300)))
+
+
+def test_a_file_listed_twice_and_a_folder_are_refused(tmp_path):
+    read(tmp_path, CLEAN)
+    with pytest.raises(vb.InputError, match="listed twice"):
+        vb.read_choices([tmp_path / "choices.csv", tmp_path / "*.csv"])
+    with pytest.raises(vb.InputError, match="is a folder"):
+        vb.read_choices(tmp_path)

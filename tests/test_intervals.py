@@ -89,9 +89,9 @@ def test_the_mixture_likelihood_is_a_probability_over_answers():
 @flags_allowed
 def test_the_set_holds_the_truth_and_rejects_other_curves():
     sets = [vb.confidence_set(vb.fit_mle(person(600, seed=seed))) for seed in range(12)]
-    assert all(plausible.contains(np.sqrt, sigma=0.1) for plausible in sets)
-    assert not any(plausible.contains(np.sqrt, sigma=0.4) for plausible in sets)
-    assert not sets[0].contains(lambda x: np.sqrt(x) + 0.02 * np.sin(x), sigma=0.1)  # not concave
+    assert all(plausible.contains(np.sqrt, sigma=1) for plausible in sets)
+    assert not any(plausible.contains(np.sqrt, sigma=4) for plausible in sets)
+    assert not sets[0].contains(lambda x: np.sqrt(x) + 0.02 * np.sin(x), sigma=1)  # not concave
 
 
 @flags_allowed

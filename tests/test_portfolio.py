@@ -193,3 +193,13 @@ def test_bad_returns_are_caught(returns, message):
 
 def test_one_great_year_is_not_mistaken_for_a_percentage():
     assert vb.read_returns([0.1, -0.2, 2.5, 0.3, 0.05, -0.1, 0.2]).scenarios.max() == 2.5
+
+
+def test_likely_mistakes_warn():
+    prices = pd.DataFrame(PRICES, DATES).drop(DATES[10:20])
+    with pytest.warns(vb.VnmBayesWarning, match="Row 11 .* 77 days after"):
+        vb.read_returns(prices, units="prices")
+    with pytest.warns(vb.VnmBayesWarning, match="holds fractions"):
+        vb.read_returns(market(), units="percent")
+    with pytest.warns(vb.VnmBayesWarning, match="outcomes='gains'"):
+        best(vb.fit_mle(person(1000, domain=(-20, 100))))

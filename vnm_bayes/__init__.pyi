@@ -10,6 +10,15 @@ from .data.returns import Returns as Returns
 from .data.returns import read_returns as read_returns
 from .data.simulation import random_questions as random_questions
 from .data.simulation import simulate as simulate
+from .design.interview import Interview as Interview
+from .design.planning import design_questionnaire as design_questionnaire
+from .design.planning import plan_study as plan_study
+from .design.rules import multi_round_design as multi_round_design
+from .design.rules import null_space_question as null_space_question
+from .design.rules import orthogonal_design as orthogonal_design
+from .design.rules import weakest_direction_question as weakest_direction_question
+from .design.scores import DesignScores as DesignScores
+from .design.scores import score_questions as score_questions
 from .diagnostics.bounds import ErrorBounds as ErrorBounds
 from .diagnostics.bounds import error_bounds as error_bounds
 from .diagnostics.checks import calibration as calibration
@@ -23,6 +32,8 @@ from .diagnostics.priors import prior_sensitivity as prior_sensitivity
 from .errors import InputError as InputError
 from .errors import SolverError as SolverError
 from .errors import VnmBayesWarning as VnmBayesWarning
+from .experiments.figures import plot_experiment as plot_experiment
+from .experiments.paper import reproduce as reproduce
 from .loading import load as load
 from .model.prior import Prior as Prior
 from .plots.checks import plot_calibration as plot_calibration
@@ -32,11 +43,14 @@ from .plots.curves import plot_prior as plot_prior
 from .plots.curves import plot_utility as plot_utility
 from .plots.portfolios import plot_wealth as plot_wealth
 from .plots.portfolios import plot_weights as plot_weights
+from .population.each import Fits as Fits
+from .population.each import fit_each as fit_each
 from .portfolio.optimize import optimize_portfolio as optimize_portfolio
 from .portfolio.result import Portfolio as Portfolio
 from .portfolio.risk import preference_at_risk as preference_at_risk
 from .result.confidence_set import ConfidenceSet as ConfidenceSet
 from .result.fit import Fit as Fit
 from .result.interval import Interval as Interval
+from .widget import interview_widget as interview_widget
 
 __version__: str

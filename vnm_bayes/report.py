@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Callable, Mapping
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -62,18 +63,23 @@ def write_report(
         (row + 1, *map(str, last.choices[row]), rows["choice"][row], rows["probability"][row])
         for row in rows.index
     ]
-    render(
-        path,
-        "person.html",
+    pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    pages.filters["number"] = number
+    template = resources.files("vnm_bayes").joinpath("report.html").read_text("utf-8")
+    page = pages.from_string(template).render(
+        version=__version__,
         name=name,
         counts=last.choices.summary().drop("people"),
-        flags={code: advice for fit in fits.values() for code, advice in fit.flags.items()},
+        flags=[(method, *item) for method, fit in fits.items() for item in fit.flags.items()],
+        method=last.method,
         summaries=summaries,
         facts=[facts(fit) for fit in fits.values()],
         surprises=odd,
         utility=picture(lambda ax: plot_utility(fits, level=level, ax=ax)),
         calibration=picture(lambda ax: plot_calibration(fits, ax=ax)),
     )
+    with atomic(path) as scratch:
+        scratch.write_text(page, encoding="utf-8")
 
 
 def picture(draw: Callable[[Any], object]) -> str:
@@ -84,13 +90,3 @@ def picture(draw: Callable[[Any], object]) -> str:
     draw(drawing.subplots())
     drawing.savefig(buffer, format="png", dpi=150)
     return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
-
-
-def render(path: Path, template: str, **values: Any) -> None:
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("vnm_bayes"), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    pages.filters["number"] = number
-    with atomic(path) as scratch:
-        page = pages.get_template(template).render(version=__version__, **values)
-        scratch.write_text(page, encoding="utf-8")

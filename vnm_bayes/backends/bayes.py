@@ -3,14 +3,13 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from vnm_bayes.backends.graph import Posterior
 from vnm_bayes.backends.mle import curve_flags
 from vnm_bayes.backends.sampling import sample, trouble
 from vnm_bayes.data.choices import Choices
-from vnm_bayes.data.simulation import Seed
+from vnm_bayes.data.simulation import Seed, whole_seed
 from vnm_bayes.errors import InputError, check_whole
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.likelihood import Likelihood
@@ -102,7 +101,7 @@ def infer(
     check_whole("chains", chains, 1)
     posterior = _posterior(choices, assumptions, prior)
     result, checks = sample(
-        posterior, shown_outcomes(choices), draws, chains, _whole_seed(seed), progress
+        posterior, shown_outcomes(choices), draws, chains, whole_seed(seed), progress
     )
     problem = Problem.of(choices, assumptions)
     flags = curve_flags(problem, maximise(problem))
@@ -151,10 +150,3 @@ def _posterior(choices: Choices, assumptions: Assumptions, prior: Prior | None) 
         prior = replace(prior, sigma=(sigma / 1.2, sigma * 1.2))
     weights = prior.on(choices.domain, choices.small_stake, assumptions.shape)
     return Posterior(Likelihood.of(choices), weights, assumptions.precisions[0])
-
-
-def _whole_seed(seed: Seed) -> int:
-    if isinstance(seed, int | np.integer):
-        check_whole("seed", int(seed), 0)
-        return int(seed) % 2**62
-    return int(np.random.default_rng(seed).integers(2**32))

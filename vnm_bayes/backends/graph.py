@@ -70,5 +70,6 @@ class Posterior:
             pm.Deterministic("slopes", (unscaled / total) @ basis.slopes, dims="segment")
 
             margins = weights @ questions[:-2]
-            pm.Potential("likelihood", LogitLikelihood()(margins, questions[-2], questions[-1])[0])
+            node = LogitLikelihood().make_node(margins, questions[-2], questions[-1])
+            pm.Potential("likelihood", node.outputs[0])
         return model

@@ -17,7 +17,7 @@ from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 
-from vnm_bayes.model.noise import logit_terms
+from vnm_bayes.model.logit import logit_terms
 
 EXP_SERIES = tuple(1 / math.factorial(power) for power in range(8, -1, -1))
 ATANH_SERIES = tuple(1 / power for power in range(27, 0, -2))

@@ -136,7 +136,7 @@ def _checked_conic(
 
 def curve_flags(problem: Problem, best: Solution) -> dict[str, str]:
     """What the best curve says about the answers themselves, whichever backend fits them."""
-    flags = {}
+    flags: dict[str, str] = {}
     if not best.precision:
         flags |= flag("no_signal")
     elif problem.cone.shape == SHAPES["concave"] and len(problem.grid) > 2:

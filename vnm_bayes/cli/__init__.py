@@ -1,8 +1,10 @@
 """The ``vnm-bayes`` command. A command's module is imported only when it runs."""
 
 import os
+import re
 import sys
 import warnings
+from argparse import Namespace
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -16,13 +18,29 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("MPLBACKEND", "agg")
     with warnings.catch_warnings():
         warnings.simplefilter("default", VnmBayesWarning)
-        warnings.showwarning = lambda message, *_, **__: print("warning:", message, file=sys.stderr)
+        warnings.showwarning = lambda message, *_, **__: print(
+            "warning:", in_options(message, arguments), file=sys.stderr
+        )
         try:
             import_module(f"vnm_bayes.cli.{arguments.command}").run(arguments)
         except (InputError, SolverError) as error:
-            print("error:", error, file=sys.stderr)
+            print("error:", in_options(error, arguments), file=sys.stderr)
             return 1
         except KeyboardInterrupt:
             print("\nInterrupted.", file=sys.stderr)
             return 130
     return 0
+
+
+def in_options(message: object, arguments: Namespace) -> str:
+    """Reword a remedy for the command line: ``units='percent'`` becomes ``--units percent``."""
+
+    def option(found: re.Match[str]) -> str:
+        name = "person_column" if found[1] == "person" and "give person=" in text else found[1]
+        if name not in arguments:
+            return found[0]
+        return f"--{name.replace('_', '-')} {found[2] or ''}".strip() + " " * bool(found[3])
+
+    text = re.sub(r"read_returns\(\.\.\., (.*?)\)", r"\1", str(message))
+    text = text.replace("codes={1: 'A', 0: 'B', -1: None}", "--codes 1=A,0=B,-1=")
+    return re.sub(r"(?<![\w'-])([a-z_]+)=(?:'([^']*)'|(?=([\w(-]))|)", option, text)

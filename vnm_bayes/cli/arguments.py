@@ -54,6 +54,8 @@ def parser() -> argparse.ArgumentParser:
     _demo(command("demo", "simulate an investor, and go from answers to a portfolio"))
     _fit(command("fit", "fit a file of choices, and write the fits, a table and a report"))
     _portfolio(command("portfolio", "find the best portfolio for a saved fit"))
+    _interview(command("interview", "ask adaptive questions, saving each answer as it is given"))
+    _reproduce(command("reproduce", "rerun the experiments of Chen and Liu (2026)"))
     return top
 
 
@@ -106,14 +108,19 @@ def _portfolio(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("fit", metavar="FIT", help="a saved fit, such as posterior.nc")
     add("returns", metavar="RETURNS", help="a table with a column for each asset")
-    add("--wealth", type=float, required=True, help="the sum to invest")
-    add("--outcomes", choices=["wealth", "gains"], required=True, help="what the lotteries paid")
-    add("--max-weight", type=caps, default=1.0, help="such as 0.3, or Utils=0.2,Money=0.1")
+    _investment(command, required=True)
     add("--criterion", choices=["expected", "worst-case", "tail"], default="expected")
     add("--level", type=float, help="of the worst case (0.95) or the tail (0.9)")
     add("--extend", choices=["linear", "flat"], help="let scenarios leave the fit's domain")
     add("--out", metavar="FILE", help="write the weights to this CSV file")
     add("--figure", metavar="FILE", help="draw the weights and final wealth in this image")
+
+
+def _investment(command: argparse.ArgumentParser, required: bool) -> None:
+    add = command.add_argument_group("the investment").add_argument
+    add("--wealth", type=float, required=required, help="the sum to invest")
+    add("--outcomes", choices=["wealth", "gains"], required=required, help="what lotteries pay")
+    add("--max-weight", type=caps, default=1.0, help="such as 0.3, or Utils=0.2,Money=0.1")
 
     table = command.add_argument_group("the table of returns")
     add = table.add_argument
@@ -123,3 +130,26 @@ def _portfolio(command: argparse.ArgumentParser) -> None:
     add("--weights", metavar="COLUMN", help="the column of scenario weights")
     add("--assets", type=lambda text: text.split(","), metavar="A,B", help="the columns to use")
     _file_options(table)
+
+
+def _interview(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("file", metavar="FILE", help="the CSV file of answers; if it exists, the interview resumes")
+    add("--domain", nargs=2, type=float, required=True, metavar=("LOW", "HIGH"), help="of amounts")
+    add("--questions", type=int, default=30, help="how many to ask in all (30)")
+    add("--shape", default="concave", help="concave (default), increasing, convex or s-shaped")
+    add("--seed", type=int, help="by default a new one, or the file's")
+    add("--returns", metavar="FILE", help="ask what matters for a portfolio of these assets")
+    add("--stop-regret", type=float, metavar="SUM", help="stop when expected regret is under this")
+    _investment(command, required=False)
+
+
+def _reproduce(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--out", metavar="FOLDER", help="by default, a new folder")
+    add("--runs", type=int, help="30, as in the paper, or 3 with --quick")
+    add("--sigma", type=float, default=10.0, help="the simulated noise (10, as in the paper)")
+    add("--posterior", action="store_true", help="fit posteriors too, at three sizes")
+    add("--quick", action="store_true", help="fit at only three sizes")
+    add("--jobs", type=int, default=-1, help="processes; by default one a core")
+    add("--seed", type=int, default=0)

@@ -18,6 +18,18 @@ def run(arguments: Namespace) -> None:
     assumptions = {"shape": arguments.shape, "sigma": arguments.sigma, **limits}
     name = " ".join(filter(None, [Path(arguments.files[0]).stem, arguments.person]))
     say(choices)
+    if len(choices.people) > 1:
+        raise InputError(
+            f"These are the choices of {len(choices.people):,} people. Choose one with --person "
+            f"{choices.people[0]}, or give --pooled. In Python, fit_each fits them all."
+        )
+
+    for method, kept in (("mle", "posterior.nc"), ("bayes", "mle.nc")):
+        if arguments.out and arguments.method == method and Path(arguments.out, kept).exists():
+            raise InputError(
+                f"{arguments.out} holds an earlier {kept}, which would not match the new results. "
+                "Give another --out, or remove that file."
+            )
 
     fits = {}
     if arguments.method != "bayes":

@@ -11,12 +11,17 @@ READING = ("units", "horizon", "cash_rate", "weights", "assets", "decimal", "enc
 INVESTING = ("wealth", "outcomes", "max_weight", "criterion", "level", "extend")
 
 
+def returns_from(arguments: Namespace) -> vb.Returns:
+    return vb.read_returns(
+        arguments.returns, **{name: getattr(arguments, name) for name in READING}
+    )
+
+
 def run(arguments: Namespace) -> None:
-    options = vars(arguments)
-    returns = vb.read_returns(arguments.returns, **{name: options[name] for name in READING})
+    options, returns = vars(arguments), returns_from(arguments)
     fit = vb.load(arguments.fit)
     portfolio = vb.optimize_portfolio(fit, returns, **{name: options[name] for name in INVESTING})
-    say(returns, portfolio, portfolio.alternatives())
+    say(fit, returns, portfolio, portfolio.alternatives())
     if fit.assumptions.shape == "concave":
         say(f"Expected regret, as the curve is not known exactly: {number(portfolio.regret)}")
     if arguments.out:

@@ -226,7 +226,7 @@ class Choices:
             "answers with a dominant option": self.counts[self.answered & (dominant >= 0)].sum(),
             "dominance violations": self.counts[self.answers == 1 - dominant].sum(),
         }
-        return pd.to_numeric(pd.Series(counts), downcast="integer")
+        return pd.Series(counts, dtype=float if (self.counts % 1).any() else "int64")
 
     def to_frame(self) -> pd.DataFrame:
         """Return the standard table, which `read_choices` reads back.
@@ -283,7 +283,7 @@ def checked_choices(
     domain: ArrayLike | None = None,
     place: Callable[[int], str] = _row_number,
 ) -> Choices:
-    """Check arrays of shape (rows, 2, branches), with NaN as padding, and keep them as `Choices`."""
+    """Check arrays of shape (rows, 2, branches), padded with NaN, and keep them as `Choices`."""
     rows = len(outcomes)
     if rows == 0 and domain is None:
         raise InputError("There are no questions and no answers; give at least one row.")

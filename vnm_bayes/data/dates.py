@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from vnm_bayes.data.tables import Table, plain
-from vnm_bayes.errors import InputError
+from vnm_bayes.errors import InputError, warn
 
 DATE_NAME = re.compile(
     r"(dates?|datum|datetime|time(stamp)?|year|quarter|month|week|day|period|scenario|index)"
@@ -54,13 +54,26 @@ def date_order(table: Table, dates: list[str]) -> np.ndarray:
             f"The dates of {table.name} repeat or cannot be put in order. Give each row its own "
             "date, written like 2024-01-31."
         )
-    return np.asarray(agreed[0])
+    order = agreed[0]
+    if len(keys) == 1 and not pd.to_numeric(keys[0].astype(str), errors="coerce").notna().all():
+        _warn_of_gap(table, order, next(t for t in readings[0] if (np.diff(t[order]) > 0).all()))
+    return np.asarray(order)
+
+
+def _warn_of_gap(table: Table, order: np.ndarray, days: np.ndarray) -> None:
+    steps = np.diff(days[order])
+    if steps.max() > max(1.9 * np.median(steps), 14):
+        warn(
+            f"{table.place(order[steps.argmax() + 1])} comes {steps.max():.0f} days after the date "
+            "before it, so holding periods across that gap are too long. Fill the gap, or use only "
+            "the rows on one side of it."
+        )
 
 
 def _as_times(column: pd.Series) -> list[np.ndarray]:
-    """The ways to read a column as times: with the month first, and with the day first."""
-    if column.dtype.kind in "iufM" or isinstance(column.dtype, pd.PeriodDtype):
-        return [] if column.isna().any() else [column.rank().to_numpy()]
+    """The ways to read a column as days or numbers: month first, and day first."""
+    if column.dtype.kind in "iuf":
+        return [] if column.isna().any() else [column.to_numpy()]
     text = column.astype(str)
     if (numbers := pd.to_numeric(text, errors="coerce")).notna().all():
         return [numbers.to_numpy()]
@@ -71,4 +84,6 @@ def _as_times(column: pd.Series) -> list[np.ndarray]:
             pd.to_datetime(text, dayfirst=dayfirst and not year_first, errors="coerce", utc=True)
             for dayfirst in (False, True)
         ]
-    return [one.rank().to_numpy() for one in times if one.notna().all()]
+    return [
+        ((one - one.min()) / pd.Timedelta(days=1)).to_numpy() for one in times if one.notna().all()
+    ]

@@ -88,6 +88,15 @@ class Layout:
 
         used = [term.column for side in terms for branch in side for term in branch if term]
         numbers = read_numbers(table, dict.fromkeys(filter(None, [*used, count])), self.decimal)
+        for name in {outcome.column for side in terms for outcome, _ in side if outcome}:
+            if (
+                name is not None
+                and 0 < table.percent_signs(name).sum() < (np.abs(numbers[name]) > 0).sum()
+            ):
+                raise InputError(
+                    f"{table.place(int(table.percent_signs(name).argmax()))} has a percentage "
+                    f"among the amounts of column {name!r}; write it as an amount."
+                )
         # Stored with rows innermost, as every check runs down the rows.
         values = np.zeros((2, 2, max(map(len, sides)), len(table.frame)))
         for side, branches in enumerate(terms):
@@ -159,12 +168,7 @@ def _term(table: Table, term: str | float) -> Term | None:
     if divisor == 0:
         raise InputError(f"The mapping {term!r} divides by zero; divide by a positive number.")
     column = table.require(parts[2], MAP_IT)
-    cells = table.frame[column]
-    if (
-        divisor != 1
-        and cells.dtype.kind not in "iuf"
-        and any("%" in str(x) for x in cells.unique())
-    ):
+    if divisor != 1 and table.percent_signs(column).any():
         raise InputError(
             f"Column {column!r} has % signs, which already divide it; drop /{parts[3]}."
         )
@@ -183,7 +187,7 @@ def _code_key(code: object) -> str:
 def _counts(table: Table, counts: Floats) -> Floats:
     for row in np.flatnonzero(~(counts >= 0) | np.isinf(counts))[:1]:
         raise InputError(
-            f"{table.place(row)} has the count {counts[row]:g}; give a number of repeats, 0 or more."
+            f"{table.place(row)} has the count {counts[row]:g}; give a number, 0 or more."
         )
     return counts.copy()
 

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from glob import glob
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,14 @@ from numpy.typing import ArrayLike
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices, checked_choices
 from vnm_bayes.data.layout import Branches, Layout, Parts
-from vnm_bayes.data.tables import Source, read_table
+from vnm_bayes.data.tables import Source, plain, read_table
 from vnm_bayes.errors import InputError, warn
 
 # How the BIDS standard names a person in a file's name.
 BIDS_SUBJECT = r"(?<![A-Za-z])sub-[A-Za-z0-9]+"
+PERSON_LIKE = re.compile(
+    r"(sub|subj|subject|participant|respondent|worker|user)?[ _.]?(id|nr|no)?|pid"
+)
 
 
 def read_choices(
@@ -117,27 +121,37 @@ def read_choices(
 
 def _expand(source: Source | Sequence[Source]) -> tuple[list[Source], bool]:
     """The sources behind a list or a glob, and whether the user meant several."""
-    listed = (
-        list(source) if pd.api.types.is_list_like(source) and not hasattr(source, "ndim") else None
+    listed = not isinstance(source, str | os.PathLike | pd.DataFrame) and isinstance(
+        source, Iterable
     )
     sources: list[Source] = []
-    for one in [source] if listed is None else listed:
-        is_glob = (
-            isinstance(one, str | Path) and re.search(r"[*?]", str(one)) and not Path(one).exists()
-        )
-        found = sorted(glob(os.path.expanduser(one), recursive=True)) if is_glob else [one]
-        if not found:
-            raise InputError(f"No file matches {one}; check the folder and the pattern.")
-        sources += found
+    for one in source if listed else [source]:  # type: ignore[union-attr]
+        pattern = os.path.expanduser(one) if isinstance(one, str | Path) else ""
+        if os.path.isdir(pattern):
+            raise InputError(
+                f"{one} is a folder; give a pattern such as '{Path(pattern, '*.csv')}'."
+            )
+        if re.search(r"[*?]", pattern) and not os.path.exists(pattern):
+            listed, found = True, sorted(glob(pattern, recursive=True))
+            if not found:
+                raise InputError(f"No file matches {one}; check the folder and the pattern.")
+            sources += found
+        else:
+            sources.append(one)
     if not sources:
         raise InputError("The list of files is empty; check the folder and the pattern.")
-    return sources, listed is not None or sources[0] is not source
+    paths = Counter(os.path.realpath(one) for one in sources if isinstance(one, str | Path))
+    for path in (path for path, times in paths.items() if times > 1):
+        raise InputError(
+            f"{path} is listed twice, so its answers would count double; list it once."
+        )
+    return sources, listed
 
 
 def _people(sources: list[Source], pattern: str | None) -> list[str]:
     if any(isinstance(source, pd.DataFrame) for source in sources):
         raise InputError("A DataFrame has no file name to take a person from; add a person column.")
-    paths = [Path(source).absolute() for source in sources]  # type: ignore[arg-type]
+    paths = [Path(source).absolute() for source in sources]
     shared = os.path.commonpath([path.parent for path in paths])
     names = [path.relative_to(shared).with_suffix("").as_posix() for path in paths]
     try:
@@ -174,6 +188,13 @@ def _joined(parts: list[Parts]) -> Parts:
 def _warn_of_mistakes(choices: Choices) -> None:
     """Catch what would give a confident wrong answer. An even sample of the rows shows it."""
     sample = choices[:: 1 + len(choices) // 20_000]
+    for name, column in sample.columns.items():
+        several = PERSON_LIKE.fullmatch(plain(name)) and 1 < column.nunique() <= len(column) / 2
+        if several and not choices.people:
+            warn(
+                f"Column {name!r} seems to tell people apart, and a fit would treat them as one. "
+                f"If it does, give person={name!r}."
+            )
     dominant = sample.dominant()
     clear = sample.answered & ~np.isnan(dominant)
     violations = int((sample.answers == 1 - dominant).sum())

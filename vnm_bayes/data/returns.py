@@ -13,7 +13,7 @@ from vnm_bayes.arrays import Floats, as_floats, freeze
 from vnm_bayes.data.dates import date_order, is_date
 from vnm_bayes.data.numbers import read_numbers
 from vnm_bayes.data.tables import Source, Table, plain, read_table
-from vnm_bayes.errors import InputError, check_option, check_whole, is_number
+from vnm_bayes.errors import InputError, check_option, check_whole, is_number, warn
 
 CASH = "cash"
 UNITS = ("fraction", "percent", "prices")
@@ -46,7 +46,11 @@ class Returns:
         return pd.DataFrame(self.scenarios, columns=list(self.assets))
 
     def __repr__(self) -> str:
-        return f"<Returns: {len(self.scenarios):,} scenarios for {len(self.assets) - 1} assets and cash>"
+        means = self.probabilities @ self.scenarios
+        return (
+            f"<Returns: {len(self.scenarios):,} scenarios for {len(means) - 1} assets, with means "
+            f"of {means[:-1].min():.2%} to {means[:-1].max():.2%}; cash earns {means[-1]:.2%}>"
+        )
 
 
 def read_returns(
@@ -105,8 +109,9 @@ def read_returns(
         table, {name: numbers[name] for name in filter(None, [*names, cash])}, units
     )
     if isinstance(frame, pd.DataFrame) and len(frame) > len(values):
+        row = int(frame.isna().all(axis=1).argmax())
         raise InputError(
-            "Some rows of the returns are blank throughout; fill them in or drop them."
+            f"Row {row + 1} of the returns is blank throughout; fill it in or drop it."
         )
     likelihoods = _row_weights(numbers[weight] if weight else weights, len(values))
 
@@ -181,9 +186,11 @@ def _checked_values(table: Table, numbers: dict[str, Floats], units: str | None)
         return values
     if values.min(initial=0) < -1:
         refuse(np.isin(values, MISSING_CODES), missing)
-    if units == "percent":
-        signed = [table.frame[name].head(20).astype(str).str.contains("%").any() for name in names]
-        values = values / np.where(signed, 1, 100)
+    if units == "percent" and len(values):
+        values = values / [1 if table.percent_signs(name).any() else 100 for name in names]
+        _check_typical_size(table.name, names, values)
+        if len(values) > 20 and np.abs(values).max() < 0.01:
+            warn(f"No return in {table.name} reaches 1%. If it holds fractions, leave out units=.")
     elif units is None and len(values):
         _check_typical_size(table.name, names, values)
     refuse(values < -1, "a loss of over 100%. If these are percentages, give units='percent'.")
@@ -201,8 +208,8 @@ def _check_typical_size(table: str, names: list[str], values: Floats) -> None:
     for column in np.flatnonzero(large)[:1]:
         guess = "prices" if positive[column] else "percent"
         raise InputError(
-            f"The typical size of {names[column]!r} in {table} is {typical[column]:.3g}, a return of "
-            f"{typical[column]:,.0%}; this looks like {guess}. Say what it is with "
+            f"The typical size of {names[column]!r} in {table} is {typical[column]:.3g}, a return "
+            f"of {typical[column]:,.0%}; this looks like {guess}. Say what it is with "
             f"read_returns(..., units={guess!r}), or units='fraction' if it is right."
         )
 

@@ -65,11 +65,13 @@ def random_questions(
 
     most = min(MOST_PRIZES, len(prizes))
     used = np.arange(most) < rng.integers(1, most + 1, size=(n, 2, 1))
-    cuts = np.where(used, 1 + _distinct(PROBABILITY_STEPS - 1, (n, 2, most), rng), np.inf)
+    cuts = np.where(used, 1 + distinct_integers(PROBABILITY_STEPS - 1, (n, 2, most), rng), np.inf)
     cuts = np.sort(cuts, axis=-1)
     steps = np.where(used, np.diff(np.where(used, cuts, 0), prepend=0), 0)
     return checked_choices(
-        np.dstack([prizes[_distinct(len(prizes), (n, 2, most), rng)], np.full((n, 2), otherwise)]),
+        np.dstack(
+            [prizes[distinct_integers(len(prizes), (n, 2, most), rng)], np.full((n, 2), otherwise)]
+        ),
         np.dstack([steps, PROBABILITY_STEPS - steps.sum(axis=-1)]) / PROBABILITY_STEPS,
         domain=ends,
     )
@@ -84,7 +86,9 @@ def _random_grid(size: int, domain: Domain, rng: np.random.Generator) -> Floats:
     return np.union1d(fixed, rng.choice(lattice, size - len(fixed), replace=False))
 
 
-def _distinct(population: int, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+def distinct_integers(
+    population: int, shape: tuple[int, ...], rng: np.random.Generator
+) -> np.ndarray:
     """Random integers below `population` that differ along the last axis."""
     picks = rng.integers(population - np.arange(shape[-1]), size=shape)
     for position in range(1, shape[-1]):
@@ -160,3 +164,19 @@ def unit_utility(utility: Utility, grid: Floats) -> Floats:
             "one that rises over the domain."
         )
     return np.asarray((values - values[0]) / (values[-1] - values[0]))
+
+
+def whole_seed(seed: Seed) -> int:
+    """A seed that can be recorded: the user's own, or one drawn from it."""
+    if isinstance(seed, int | np.integer):
+        check_whole("seed", int(seed), 0)
+        return int(seed) % 2**62
+    return int(np.random.default_rng(seed).integers(2**32))
+
+
+def scaled_utility(utility: Utility, sigma: float, grid: Floats) -> Floats:
+    """theta on a rising grid, for a utility function and a sigma in that function's units."""
+    check_positive("sigma", sigma)
+    return np.asarray(
+        unit_utility(utility, grid) * np.ptp(evaluate(utility, grid[[0, -1]])) / sigma
+    )

@@ -1,6 +1,7 @@
 """From a file, as people save it, to a table whose rows know where they came from."""
 
 import csv
+import re
 import struct
 import warnings
 from collections import Counter, defaultdict
@@ -58,9 +59,18 @@ class Table:
             raise InputError(f"{self.name} has {len(found)} columns named {name!r}; rename one.")
         return str(found[0]) if found else None
 
+    def percent_signs(self, name: str) -> np.ndarray:
+        """Mark the cells of a column that are written with a % sign."""
+        column = self.frame[name]
+        if column.dtype.kind in "iuf":
+            return np.zeros(len(column), dtype=bool)
+        return np.asarray(column.astype(str).str.contains("%", na=False), dtype=bool)
+
     def require(self, name: object, remedy: str = "") -> str:
         if (found := self.find(name)) is None:
             have = ", ".join(map(repr, self.frame.columns[:30]))
+            if not re.search(r"[^\W\d]", "".join(self.frame.columns)):
+                remedy = "It seems to have no header; add a first line that names the columns."
             raise InputError(f"{self.name} has no column {name!r}; it has {have}. {remedy}".strip())
         return found
 

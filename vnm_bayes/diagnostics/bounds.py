@@ -52,8 +52,8 @@ class ErrorBounds:
 
     def _parts(self) -> tuple[str, pd.DataFrame, str]:
         heading = (
-            f"{100 * self.level:.6g}% bounds on the error in u / sigma, if the true precision is at "
-            f"most {number(self.max_precision)} and no slope exceeds {self.lipschitz:.4g}.\n"
+            f"{100 * self.level:.6g}% bounds on the error in u / sigma, if the true precision is "
+            f"at most {number(self.max_precision)} and no slope exceeds {self.lipschitz:.4g}.\n"
             f"The information matrix has rank {self.rank} of {self.dimension} and smallest "
             f"eigenvalue {self.smallest_eigenvalue:.3g}."
         )
@@ -96,7 +96,8 @@ def error_bounds(
     With rank R, K answers, N outcomes, ``t = -log(1 - level)`` and ``omega = 1 / (2 + 2 exp(2c))``,
     let ``A = sqrt((R + 2 sqrt(R t) + 2 t) / K) / omega`` and ``D = c sqrt(N - 1)``.
 
-    - Theorem 2 bounds the error weighted by ``P'P / K + lambda I`` by ``A + sqrt(A^2 + lambda D^2)``.
+    - Theorem 2 bounds the error, in the norm of ``P'P / K + lambda I``, by
+      ``A + sqrt(A^2 + lambda D^2)``.
     - Proposition 5 divides that by ``sqrt(smallest eigenvalue + lambda)``, for the l2 error.
     - Corollary 1 simplifies it, for full and for deficient rank.
     - Theorem 3 and Corollary 2 add ``L c mu`` to those two, for the largest error at any outcome.
@@ -161,8 +162,9 @@ def error_bounds(
     weighted = np.sqrt(
         likelihood.totals @ likelihood.margins(error) ** 2 / answers + light * on_grid**2
     )
+    widest = diameter * np.sqrt(largest + light)
     rows = {
-        "Theorem 2": ("weighted", log_weighted(light), diameter * np.sqrt(largest + light), light, weighted),
+        "Theorem 2": ("weighted", log_weighted(light), widest, light, weighted),
         "Proposition 5": ("l2", l2, diameter, ridge, on_grid),
         "Corollary 1": ("l2", simple, diameter, simple_ridge, on_grid),
         "Theorem 3": ("largest", np.logaddexp(between, l2), cap, ridge, anywhere),

@@ -45,7 +45,7 @@ def confidence_set(fit: Fit, *, level: float = 0.95) -> ConfidenceSet:
     >>> plausible = vb.confidence_set(mle)
     >>> plausible.band([25]).columns.name
     '95% always-valid interval'
-    >>> plausible.contains(np.sqrt, sigma=0.1), plausible.contains(lambda x: x, sigma=0.1)
+    >>> plausible.contains(np.sqrt, sigma=1), plausible.contains(lambda x: x, sigma=10)
     (True, False)
     """
     check_fit(fit)

@@ -1,5 +1,7 @@
 """What the prior implies, and how much a posterior leans on it."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -131,6 +133,7 @@ def prior_sensitivity(fit: Fit, outcomes: ArrayLike | None = None) -> pd.DataFra
     variables = ["utility"] if fit.assumptions.sigma else ["utility", "precision"]
     table = pd.DataFrame(index=names + variables[1:])
     for group in ("prior", "likelihood"):
-        found = az.psense(tree, var_names=variables, group=group)
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # ArviZ's, of xarray
+            found = az.psense(tree, var_names=variables, group=group)
         table[group] = np.concatenate([np.atleast_1d(found[name]) for name in variables])
     return table.assign(leans_on_prior=table["prior"] > SENSITIVE)

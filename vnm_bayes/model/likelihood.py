@@ -11,7 +11,7 @@ from scipy import sparse
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.model.noise import NOISES, Noise, Terms
+from vnm_bayes.model.logit import Terms, log_likelihood, logit_terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,6 @@ class Likelihood:
     differences: sparse.csr_array
     wins: Floats
     totals: Floats
-    noise: Noise = NOISES["logit"]
 
     @classmethod
     def of(cls, choices: Choices) -> Self:
@@ -74,10 +73,10 @@ class Likelihood:
         return np.asarray(self.differences @ theta(self.grid).T).T
 
     def __call__(self, theta: Curve) -> Floats:
-        return self.noise.log_likelihood(self.margins(theta), self.wins, self.totals).sum(axis=-1)
+        return log_likelihood(self.margins(theta), self.wins, self.totals).sum(axis=-1)
 
     def terms(self, margins: Floats) -> Terms:
-        return self.noise.terms(margins, self.leads, self.totals)
+        return logit_terms(margins, self.leads, self.totals)
 
     def gram(self, curves: Floats, weights: Floats) -> Floats:
         """Return ``X' diag(weights) X``, where X holds each curve's margins in a column."""

@@ -94,8 +94,8 @@ class Prior:
         sigmas = as_floats("sigma", self.sigma)
         if sigmas.shape != (2,) or not 0 < sigmas[0] < sigmas[1] < np.inf:
             raise InputError(
-                f"Prior(sigma={self.sigma!r}) is not a range; give (low, high) with 0 < low < high. "
-                "To fix the noise scale, pass sigma= to the fit."
+                f"Prior(sigma={self.sigma!r}) is not a range; give (low, high) with 0 < low < "
+                "high. To fix the noise scale, pass sigma= to the fit."
             )
 
     def on(self, domain: Domain, small_stake: float, shape: str) -> WeightPrior:
@@ -131,7 +131,7 @@ def as_prior(prior: Prior | None) -> Prior:
 
 def _knots(domain: Domain, stake: float) -> Floats:
     """Knots that are closer near zero, where curves bend most. Every `PARTS`-th bounds a cell."""
-    logs = np.linspace(*np.arcsinh(np.array(domain) / stake), 1001)
+    logs = np.linspace(np.arcsinh(domain.low / stake), np.arcsinh(domain.high / stake), 1001)
     outcomes = np.r_[domain.low, stake * np.sinh(logs[1:-1]), domain.high]
     warped = 0.7 * (outcomes - domain.low) / domain.width + 0.3 * np.linspace(0, 1, len(logs))
     # The first cell is half as long, for curves that are very steep at the low end.

@@ -183,8 +183,8 @@ class Cone:
         )
 
     def slope_limits(self, curves: Floats) -> Floats:
-        """Rows C such that ``weights @ curves`` obeys the Lipschitz bound when ``C @ weights <= 0``."""
-        if not self.limits_slopes:
+        """Rows C: ``weights @ curves`` obeys the Lipschitz bound when ``C @ weights <= 0``."""
+        if self.lipschitz is None or not self.limits_slopes:
             return np.zeros((0, len(curves)))
         steep: Indices | slice = slice(None)
         if self.pivot is not None:

@@ -68,7 +68,7 @@ def plot_prior_predictive(
 
     rates = rate(prior_predictive(asked, shape=shape, prior=prior, seed=seed))
     ax = axes(ax, "Answers that take the higher mean", "Share of people from the prior")
-    ax.hist(rates, 25, (0, 1), weights=np.full(len(rates), 1 / len(rates)), alpha=0.6)
+    ax.hist(rates, 25, range=(0, 1), weights=np.full(len(rates), 1 / len(rates)), alpha=0.6)
     if asked.answered.any():
         ax.axvline(float(rate(asked.answers)), color="k", label="This person")
         ax.legend(frameon=False, fontsize="small")

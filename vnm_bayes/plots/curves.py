@@ -58,6 +58,7 @@ def plot_utility(
     for name, fit in labelled(fits):
         band = fit.band(band_points(fit.domain), level=level)
         label = f"{name}, {band.columns.name}"
+        label += " (no signal in the answers)" if "no_signal" in fit.flags else ""
         (line,) = ax.plot(fit.theta.knots, fit.utility(fit.theta.knots), lw=2, label=label)
         # Only a free shape goes beyond these limits.
         lower, upper = (band[end].clip(-0.5, 1.5) for end in ("lower", "upper"))
@@ -84,7 +85,7 @@ def plot_maximisers(source: Fit | Choices, *, ax: Axes | None = None, **assumpti
     """
     found = identification(source, **assumptions)
     asked = found.envelope()
-    points = np.union1d(asked.index, np.linspace(*asked.index[[0, -1]], 121))
+    points = np.union1d(asked.index, np.linspace(asked.index[0], asked.index[-1], 121))
     envelope = found.envelope(points)
     ax = _curve_axes(ax)
     (line,) = ax.plot(envelope["lower"], lw=2, label="Lower envelope")

@@ -33,6 +33,8 @@ def literal(name: object) -> str:
 
 def labelled(fits: Fit | Mapping[Any, Fit]) -> list[tuple[str, Fit]]:
     """One fit or several, each with its label for a legend."""
+    if isinstance(fits, list | tuple):
+        fits = {f"{getattr(fit, 'method', '')} {n}": fit for n, fit in enumerate(fits, 1)}
     named: Mapping[Any, Any] = fits if isinstance(fits, Mapping) and fits else {None: fits}
     for fit in named.values():
         check_fit(fit)

@@ -22,7 +22,7 @@ class Investor:
 
     @property
     def unseen_wealth(self) -> float:
-        """What to add to an outcome to get final wealth: the sum invested, if outcomes are gains."""
+        """Final wealth less the outcome: the sum invested, if outcomes are gains."""
         return self.market.stake - self.market.base
 
     @cached_property
@@ -34,6 +34,10 @@ class Investor:
             return utility
         beyond = 2 * utility.knots[-1] - utility.knots[0]
         return Curve(np.append(utility.knots, beyond), np.append(utility.values, 1))
+
+    def worth(self, weights: Floats) -> float:
+        """The certainty equivalent as an outcome; on a flat stretch, the portfolio's worst."""
+        return max(self.market.worth(self.utility, weights), self.market.outcomes(weights).min())
 
     def inside(self, outcomes: Floats) -> tuple[Floats, Floats]:
         """Points of the domain, and weights on them, that give these outcomes' expected utility."""
@@ -49,7 +53,7 @@ class Investor:
         outcomes, domain = self.market.outcomes(weights), self.fit.domain
         sure = lower = upper = np.nan
         if self.extend is not None or not domain.excludes(outcomes).any():
-            sure = self.market.worth(self.utility, weights)
+            sure = self.worth(weights)
         mean = max(float(self.market.probabilities @ outcomes), outcomes.min())
         if domain.low <= sure and mean <= domain.high:
             concave = self.fit.assumptions.shape == "concave"

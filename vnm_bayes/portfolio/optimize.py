@@ -74,7 +74,9 @@ def optimize_portfolio(
     Examples
     --------
     >>> returns = pd.DataFrame({"stocks": [0.4, -0.2], "bonds": [0.03, -0.04]})
-    >>> best = vb.optimize_portfolio(posterior, returns, wealth=50, outcomes="wealth", max_weight=0.6)
+    >>> best = vb.optimize_portfolio(
+    ...     posterior, returns, wealth=50, outcomes="wealth", max_weight=0.6
+    ... )
     >>> best.weights.round(2).to_dict()
     {'stocks': 0.6, 'bonds': 0.0, 'cash': 0.4}
     """
@@ -105,7 +107,8 @@ def optimize_portfolio(
         raise InputError(
             f"The best portfolio's outcomes run from {number(reached.min())} to "
             f"{number(reached.max())}, outside the domain {fit.domain}, where the answers say "
-            f"nothing. Ask about that range, invest less, lower max_weight, {EXTEND_IT}."
+            f"nothing. Check outcomes=, ask about that range, invest less, lower max_weight, "
+            f"{EXTEND_IT}."
         )
     portfolio = Portfolio(investor, assets, weights, criterion, value, gap)
     for code, message in portfolio.flags.items():
@@ -143,7 +146,7 @@ def _solve(investor: Investor, criterion: str, level: float | None) -> tuple[Flo
 def _caps(max_weight: Caps, assets: tuple[object, ...]) -> Floats:
     if isinstance(max_weight, Mapping | pd.Series):
         given = {plain(name): cap for name, cap in max_weight.items()}
-        for name in given.keys() - set(map(plain, assets)):
+        for name in (name for name in dict(max_weight) if plain(name) not in map(plain, assets)):
             raise InputError(
                 f"max_weight names {name!r}, which is none of the assets {list(assets)}."
             )

@@ -111,10 +111,16 @@ class Portfolio:
         middle = self._investor.market.probabilities @ self._outcomes
         step = 1e-3 * domain.width
         flags = {}
-        if np.diff(utility(middle + np.array([step, 2 * step])))[0] < 1e-6:
+        if middle < domain.high and np.diff(utility(middle + np.array([step, 2 * step])))[0] < 1e-6:
             flags["flat"] = (
                 "The fitted curve is flat over much of the range of final wealth, so gains there "
-                "count for nothing and many portfolios tie. Use fit_bayes, or ask about larger sums."
+                "count for nothing and many portfolios tie. Prefer a posterior, and ask "
+                "about such sums."
+            )
+        if domain.low < 0 < self._investor.market.base:
+            flags["losses"] = (
+                f"The domain {domain} holds negative amounts, so the lotteries probably paid gains "
+                "and not final wealth. If so, use outcomes='gains'."
             )
         if domain.excludes(self._outcomes).any():
             flags["extended"] = (
@@ -195,7 +201,7 @@ class Portfolio:
             + (" (at its cap)" if name in capped else "")
             for name, weight in held.items()
         }
-        sure = self._investor.market.worth(self._investor.utility, self._weights)
+        sure = self._investor.worth(self._weights)
         rows |= {
             "as good as a sure": number(sure + self._investor.unseen_wealth),
             "final wealth": f"{number(low)} to {number(high)} in 90% of scenarios, "

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from vnm_bayes.data.simulation import Utility, unit_utility
-from vnm_bayes.errors import check_positive
+from vnm_bayes.data.simulation import Utility, scaled_utility
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.region import Region
@@ -25,16 +24,14 @@ class ConfidenceSet(Fit):
         Parameters
         ----------
         utility : callable
-            In any units; it is rescaled to run from 0 to 1 over the domain.
         sigma : float
-            On that scale.
+            In the units of `utility`, as for `simulate`.
         """
-        check_positive("sigma", sigma)
         problem = self.uncertainty.problem.with_knots(np.linspace(*self.domain, 201))
-        values = unit_utility(utility, problem.grid)
+        theta = scaled_utility(utility, sigma, problem.grid)
         low, high = problem.precisions
         return bool(
-            problem.cone.holds(values)
-            and low * (1 - 1e-9) <= 1 / sigma <= high * (1 + 1e-9)
-            and problem.likelihood(Curve(problem.grid, values / sigma)) >= self.threshold
+            problem.cone.holds(theta / theta[-1])
+            and low * (1 - 1e-9) <= theta[-1] <= high * (1 + 1e-9)
+            and problem.likelihood(Curve(problem.grid, theta)) >= self.threshold
         )

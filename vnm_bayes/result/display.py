@@ -26,10 +26,11 @@ CHECKS = {
 def facts(fit: "Fit") -> tuple[str, dict[str, str]]:
     """What a reader first wants to know; all of it is quick to compute."""
     quartiles = np.linspace(*fit.domain, 5)[1:-1]
+    who = "".join(f" by {person}" for person in fit.choices.people)
     utilities = zip(quartiles, fit.utility(quartiles), strict=True)
     checks = (form.format(fit.details[key]) for key, form in CHECKS.items() if key in fit.details)
     return f"{type(fit).__name__}: {fit.method}, {fit.assumptions}", {
-        "answers": f"{fit.choices.n_answers:,.10g} on the domain {fit.domain}",
+        "answers": f"{fit.choices.n_answers:,.10g}{who} on the domain {fit.domain}",
         "utility": ", ".join(f"u({number(x)}) = {u:.3f}" for x, u in utilities),
         "noise": f"sigma = {number(fit.sigma)}, precision = {number(fit.precision)}",
         "log-likelihood": f"{fit.log_likelihood:,.2f}",
@@ -72,9 +73,9 @@ def summary(fit: "Fit", level: float) -> pd.DataFrame:
         digits = 4 + int(np.log10(max(abs(low), abs(high)) / (high - low)) + 0.5)
         name = number(outcome) if digits <= 4 else f"{outcome:,.{digits + 2}g}"
         rows[f"u({name})"] = fit.expected_utility(Lottery({outcome: 1}), level=level)
-    gamble, name = Lottery({low: 0.5, high: 0.5}), f"{number(low)} or {number(high)} at even odds"
-    rows[f"certainty equivalent of {name}"] = fit.certainty_equivalent(gamble, level=level)
+    gamble = Lottery({low: 0.5, high: 0.5})
+    rows["certainty equivalent"] = fit.certainty_equivalent(gamble, level=level)
     if low < 0 < high:
         stake = min(-low / 2, high / 4)
-        rows[f"loss aversion at a stake of {number(stake)}"] = fit._loss_aversion(stake, level)
+        rows[f"loss aversion at {number(stake)}"] = fit._loss_aversion(stake, level)
     return interval_table(rows, fit.interval_name(level))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices
-from vnm_bayes.model.noise import NOISES
+from vnm_bayes.model.logit import log_likelihood
 from vnm_bayes.result.draws import Draws
 
 if TYPE_CHECKING:
@@ -37,9 +37,7 @@ def to_datatree(fit: "Fit", outcomes: ArrayLike | None) -> xr.DataTree:
     }
     if isinstance(draws := fit.uncertainty, Draws):
         by_sample = dict(zip(SAMPLE, map(np.arange, draws.precisions.shape), strict=True))
-        pointwise = NOISES["logit"].log_likelihood(
-            draws.margins(choices[rows]), answers * counts, counts
-        )
+        pointwise = log_likelihood(draws.margins(choices[rows]), answers * counts, counts)
         # az.loo refuses an answer whose likelihood never varies, as between two equal lotteries.
         still = np.ptp(pointwise, axis=(0, 1)) < 1e-9
         pointwise[..., still] -= np.linspace(0, 1e-9, draws.precisions.size).reshape(

@@ -238,6 +238,8 @@ class Fit:
     def summary(self, *, level: float | None = None) -> pd.DataFrame:
         """Tabulate the noise, the curve at its quartiles, and attitudes to risk, with intervals.
 
+        The certainty equivalent is that of an even chance of the domain's two ends.
+
         Examples
         --------
         >>> list(mle.summary().index[:3])
@@ -304,7 +306,9 @@ class Fit:
         level = self._level(level)
         estimate = np.clip(self.theta.inverse(self.theta.expectation(points, weights)), *within)
         ends = self.uncertainty.equivalent(points, weights, within, level)
-        return Interval(estimate if self.precision else np.nan, *ends, level, self.uncertainty.kind)
+        return Interval(
+            float(estimate) if self.precision else np.nan, *ends, level, self.uncertainty.kind
+        )
 
     def _loss_aversion(self, stake: float, level: float | None) -> Interval:
         least = (

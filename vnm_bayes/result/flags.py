@@ -3,7 +3,7 @@
 MESSAGES = {
     "separated": (
         "Some answers can be fitted perfectly, so the likelihood has no finite maximum and the "
-        "precision no upper limit. Rely on the bands, use fit_bayes, or ask closer questions."
+        "precision no upper limit. Rely on the bands or a posterior, or ask closer questions."
     ),
     "no_signal": (
         "No utility curve of this shape explains the answers better than coin flips, so they say "

@@ -138,10 +138,10 @@ def choices_group(choices: Choices) -> xr.Dataset:
 
 def choices_from(group: xr.Dataset) -> Choices:
     return Choices(
-        *(group[name].to_numpy() for name in ("outcomes", "probabilities", "answers", "counts")),
-        Domain(*group["domain"].to_numpy().tolist()),
-        float(group["small_stake"]),
-        pd.read_parquet(io.BytesIO(group["columns_parquet"].to_numpy().tobytes())),
+        **{name: group[name].data for name in ("outcomes", "probabilities", "answers", "counts")},
+        domain=Domain(*group["domain"].to_numpy().tolist()),
+        small_stake=float(group["small_stake"]),
+        _columns=pd.read_parquet(io.BytesIO(group["columns_parquet"].to_numpy().tobytes())),
     )
 
 

@@ -43,12 +43,12 @@ class Market:
         return float(self.probabilities @ values), gradient
 
     def worth(self, utility: Curve, weights: Floats) -> float:
-        """The certainty equivalent under a concave curve, with its end segments continued."""
+        """The least sure outcome that is as good, under a concave curve with its ends continued."""
         outcomes = self.outcomes(weights)
         knots = np.union1d(utility.knots, [outcomes.min(), outcomes.max()])
         whole = Curve(knots, utility(knots) - utility(knots[:1]))
         sure = float(whole.inverse(whole.expectation(outcomes, self.probabilities)))
-        return max(min(sure, float(self.probabilities @ outcomes)), float(outcomes.min()))
+        return min(sure, float(self.probabilities @ outcomes))
 
     def feasible(self, weights: Floats) -> Floats:
         """Clear a solver's rounding from its weights."""
@@ -88,7 +88,7 @@ def maximise_by_cuts(
         last_bound, bound = bound, origin + unit * top[-1]
         if bound - best_value <= tolerance * min(1000 * unit, 1):
             return best, best_value, max(bound - best_value, 0)
-        # Staying near the best point damps the method's swings; a stalled bound needs the full step.
+        # Staying near the best point damps swings; a stalled bound needs the full step.
         share = 0.3 if bound < last_bound - 1e-15 else 1
         trial = market.feasible(best + share * (top[:-1] - best))
     raise SolverError("The portfolio did not converge; use solver='highs'.")
@@ -112,7 +112,7 @@ def maximise_by_lp(market: Market, utility: Curve, solver: str) -> Floats:
     program.solve(solver=solver.upper(), canon_backend=cp.SCIPY_CANON_BACKEND)
     if program.status != cp.OPTIMAL or weights.value is None:
         raise SolverError(f"{solver} ended as '{program.status}'; use the default solver.")
-    best = market.feasible(weights.value)
-    if abs(market.tangent(utility, market.outcomes(best))[0] - program.value) > 1e-5:
+    best = market.feasible(np.asarray(weights.value))
+    if abs(market.tangent(utility, market.outcomes(best))[0] - np.asarray(program.value)) > 1e-5:
         raise SolverError(f"{solver}'s weights do not have the value it claims; use the default.")
     return best

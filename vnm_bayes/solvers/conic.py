@@ -55,8 +55,9 @@ def maximise_conic(problem: Problem, solver: str) -> Solution:
         raise SolverError(f"{solver} failed on these answers; use solver='newton'.") from error
     if weights.value is None:
         raise SolverError(f"{solver} ended as '{program.status}'; use solver='newton'.")
-    signs = np.where(weights.value < 0, -1.0 * cone.shape.may_fall, 1.0)
-    solution = problem.feasible(Solution(ramps * signs[:, None], weights.value * signs))
+    found = np.asarray(weights.value, dtype=float)
+    signs = np.where(found < 0, -1.0 * cone.shape.may_fall, 1.0)
+    solution = problem.feasible(Solution(ramps * signs[:, None], found * signs))
     share = share_of_line(Curve(cone.grid, solution.theta), cone.lipschitz)
     curves = np.vstack([solution.curves, cone.line])
     mixed = np.append((1 - share) * solution.weights, share * solution.precision)

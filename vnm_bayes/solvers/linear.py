@@ -1,8 +1,9 @@
 """A linear program that is solved again and again, each time from its last basis."""
 
+from typing import Any
+
 import highspy
 import numpy as np
-from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.errors import SolverError
@@ -18,7 +19,7 @@ class LinearProgram:
         self._columns = np.arange(len(lower), dtype=np.int32)
         self._highs.addVars(len(lower), lower, upper)
 
-    def require(self, rows: Floats, lower: ArrayLike = -np.inf, upper: ArrayLike = np.inf) -> None:
+    def require(self, rows: Floats, lower: Any = -np.inf, upper: Any = np.inf) -> None:
         """Add ``lower <= rows @ x <= upper``."""
         if rows.ndim == 1:
             self._highs.addRow(lower, upper, len(rows), self._columns, rows)

@@ -138,7 +138,7 @@ class Maximisers:
             yield from zip(own, own, strict=True)
             return
         curves, rows, values = self._ties
-        # Variables: the weights of u = theta / precision, then the solution's precision over theirs.
+        # Variables: the weights of u = theta / precision, then our precision over theirs.
         low, high = np.array(self.problem.precisions) / precision
         cone = self.problem.cone
         heaviest = 1e4 * self.solution.size / precision if cone.unbounded else np.inf

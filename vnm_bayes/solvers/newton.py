@@ -74,8 +74,8 @@ def maximise(problem: Problem, start: Solution | None = None, tolerance: float =
         keep = point.weights.nonzero()[0]
         curves, point = curves.take(keep, axis=0), _Point(point.weights[keep], *point[1:])
     raise SolverError(
-        f"Newton's method stopped {gap:.3g} short of a certified maximum. Setting max_precision=100 "
-        "makes the problem easier; please also report this data set."
+        f"Newton's method stopped {gap:.3g} short of a certified maximum. Setting "
+        "max_precision=100 makes the problem easier; please also report this data set."
     )
 
 
@@ -154,10 +154,10 @@ def _newton_target(
     bound = low
     if low < high:
         target = solve(slopes, stiff)
-        bound = min(max(tops @ target, low), high)
+        bound = min(max(float(tops @ target), low), high)
         if bound == tops @ target:
             return target
-    weight = 1e4 * max(np.abs(root).max(), *(np.abs(row).max() for row, _ in stiff), 0)
+    weight = 1e4 * max(float(np.abs(rows).max()) for rows in (root, *(row for row, _ in stiff)))
     target = solve(slopes - multiplier * tops, [*stiff, (weight * tops, weight * bound)])
     return with_precision(tops, target, bound)
 

@@ -1,0 +1,29 @@
+"""``vnm-bayes reproduce``: the paper's experiments."""
+
+from argparse import Namespace
+
+import vnm_bayes as vb
+from vnm_bayes.cli.output import figure, folder_for, say
+from vnm_bayes.experiments.figures import ERRORS, means
+from vnm_bayes.experiments.paper import KEY_SIZES
+from vnm_bayes.report import write_csv
+
+
+def run(arguments: Namespace) -> None:
+    runs = (3 if arguments.quick else 30) if arguments.runs is None else arguments.runs
+    options = {
+        name: getattr(arguments, name) for name in ("sigma", "posterior", "quick", "jobs", "seed")
+    }
+    results = vb.reproduce(runs=runs, **options)
+    folder, table = folder_for(arguments.out, "paper"), means(results)
+    write_csv(results, folder / "runs.csv")
+    write_csv(table.reset_index(), folder / "means.csv")
+    for name in results["figure"].unique():
+        with figure(folder / f"{name.lower().replace(' ', '-')}.png", 2) as drawing:
+            for ax, error in zip(drawing.axes, ERRORS, strict=True):
+                vb.plot_experiment(results, name, error=error, ax=ax)
+    shown = table[table.index.isin([*KEY_SIZES, 5000], level="answers")]
+    cells = shown.apply(lambda row: f"{row['l2']:.2f} ({row['l2 se']:.2f})", axis=1)
+    say(f"Mean l2 error in u / sigma over {runs} runs, with its standard error")
+    say(cells.unstack(fill_value="").loc[cells.index.droplevel("answers").unique()])
+    print(f"Wrote the figures, means.csv and runs.csv to {folder.resolve()}")

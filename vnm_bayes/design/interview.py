@@ -1,0 +1,226 @@
+"""Ask each question in the light of the answers so far."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from vnm_bayes.data.choices import Choices, Question, answer_share
+from vnm_bayes.data.domain import Domain
+from vnm_bayes.data.reading import read_choices
+from vnm_bayes.data.returns import Returns
+from vnm_bayes.data.simulation import Seed, whole_seed
+from vnm_bayes.data.tables import Source
+from vnm_bayes.design.candidates import candidates, in_random_order
+from vnm_bayes.design.goals import BestPortfolio, WholeCurve, most_informative
+from vnm_bayes.design.particles import PARTICLES, Particles
+from vnm_bayes.errors import InputError, check_option, check_positive
+from vnm_bayes.files import atomic
+from vnm_bayes.model.assumptions import Assumptions
+from vnm_bayes.model.likelihood import row_margins
+from vnm_bayes.model.prior import Prior, as_prior
+from vnm_bayes.model.shapes import SHAPES
+from vnm_bayes.portfolio.optimize import Caps, check_stakes, market_of
+from vnm_bayes.result.fit import Fit
+
+SETTINGS = ["domain_low", "domain_high", "seed"]
+
+
+class _Step(NamedTuple):
+    question: Question
+    answer: str
+    after: Particles
+
+
+class Interview:
+    """An adaptive questionnaire.
+
+    Each question is the one whose answer should most lower the posterior variance of utility over
+    the domain. Given `returns`, it is the one that should most lower the portfolio's regret.
+
+    Parameters
+    ----------
+    domain : (float, float)
+        The lowest and highest amount to ask about. It may hold losses.
+    shape, prior
+        As for `fit_bayes`.
+    returns, wealth, outcomes, max_weight : optional
+        As for `optimize_portfolio`.
+    stop_regret : float, optional
+        With `returns`, the expected regret, in money, under which the interview is `done`.
+    path : path, optional
+        A CSV file to which every answer is saved at once. If it exists, the interview resumes.
+    seed : int, optional
+
+    Examples
+    --------
+    >>> interview = vb.Interview(domain=(0, 1000), seed=1)
+    >>> for _ in range(20):
+    ...     a, b = interview.ask()
+    ...     expected = [np.sqrt(one.outcomes) @ one.probabilities for one in (a, b)]
+    ...     interview.answer("A" if expected[0] > expected[1] else "B")
+    >>> interview.band([250])["estimate"].round(1).item()
+    0.5
+    """
+
+    def __init__(
+        self,
+        domain: ArrayLike,
+        *,
+        shape: str = "concave",
+        prior: Prior | None = None,
+        returns: Returns | Source | ArrayLike | None = None,
+        wealth: float | None = None,
+        outcomes: str | None = None,
+        max_weight: Caps = 1.0,
+        stop_regret: float | None = None,
+        path: str | PathLike[str] | None = None,
+        seed: Seed = None,
+    ) -> None:
+        check_option("shape", shape, SHAPES)
+        self.domain, self._shape, self._prior = Domain.declared(domain), shape, as_prior(prior)
+        self._path = None if path is None else Path(path).expanduser()
+        saved = self._saved()
+        self.seed = whole_seed(int(saved.column("seed")[0]) if saved and seed is None else seed)
+
+        rng = self._rng(0, 0)
+        self._pool = candidates(self.domain, rng)
+        weights = self._prior.on(self.domain, self._pool.small_stake, shape)
+        self._margins = row_margins(self._pool, weights.basis)
+        self._start = Particles.drawn(weights, rng)
+        self._goal: WholeCurve | BestPortfolio = WholeCurve.on(weights)
+        self._stop_regret = stop_regret
+        if returns is not None and wealth is not None and outcomes is not None:
+            if stop_regret is not None:
+                check_positive("stop_regret", stop_regret)
+            if shape != "concave":
+                raise InputError(f"A portfolio needs shape='concave', not {shape!r}.")
+            market = market_of(returns, wealth, outcomes, max_weight)[1]
+            check_stakes(self.domain, market)
+            self._goal = BestPortfolio.on(weights, market, rng)
+        elif any(x is not None for x in (returns, wealth, outcomes, stop_regret)):
+            raise InputError("To aim at a portfolio, give all of returns=, wealth= and outcomes=.")
+
+        self._steps: list[_Step] = []
+        self._pending: Question | None = None
+        if saved is not None:
+            for question, answer in zip(saved, saved.to_frame()["choice"], strict=True):
+                self._steps.append(self._step(question, answer))
+
+    def ask(self) -> Question:
+        """Return the next question: the same one, until it is answered."""
+        if self._pending is None:
+            best = self._pool[[most_informative(self._goal, self._particles, self._margins)]]
+            self._pending = in_random_order(best, self._rng(1, len(self)))[0]
+        return self._pending
+
+    def answer(self, answer: str) -> None:
+        """Record "A", "B" or "tie" for the question last asked, and save it if there is a path."""
+        if self._pending is None:
+            raise InputError("No question is open; call ask() first.")
+        self._keep([*self._steps, self._step(self._pending, answer)])
+        self._pending = None
+
+    def undo(self) -> None:
+        """Take back the last answer, so that its question is asked again."""
+        if not self._steps:
+            raise InputError("There is no answer to undo.")
+        last = self._steps[-1].question
+        self._keep(self._steps[:-1])
+        self._pending = last
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def __bool__(self) -> bool:
+        return True
+
+    @property
+    def choices(self) -> Choices:
+        """The answers so far."""
+        return self._as_choices(self._steps)
+
+    def band(self, outcomes: ArrayLike | None = None, *, level: float = 0.9) -> pd.DataFrame:
+        """Return the credible band so far, as `Fit.band` does, at once and without PyMC."""
+        rough = Fit(
+            "posterior", self._pool, Assumptions(self._shape), self._particles.draws, {}, {}
+        )
+        return rough.band(outcomes, level=level)
+
+    @property
+    def expected_regret(self) -> float:
+        """The certainty equivalent that investing now would lose, on average, in money."""
+        if not isinstance(self._goal, BestPortfolio):
+            raise InputError("Regret needs a portfolio; give returns=, wealth= and outcomes=.")
+        return self._goal.regret(self._particles.weights[self._particles.pick(PARTICLES)])
+
+    @property
+    def done(self) -> bool:
+        """Whether there is an answer, and the expected regret has fallen under `stop_regret`."""
+        return bool(self._steps and self._stop_regret and self.expected_regret < self._stop_regret)
+
+    def fit(self, **options: Any) -> Fit:
+        """Return `fit_bayes` of the answers, with this shape, prior and seed."""
+        from vnm_bayes.backends.bayes import fit_bayes
+
+        own: dict[str, Any] = {"shape": self._shape, "prior": self._prior, "seed": self.seed}
+        return fit_bayes(self.choices, **own | options)
+
+    def __repr__(self) -> str:
+        return f"<Interview: {len(self)} answers on {self.domain}>"
+
+    @property
+    def _particles(self) -> Particles:
+        return self._steps[-1].after if self._steps else self._start
+
+    def _rng(self, purpose: int, step: int) -> np.random.Generator:
+        """A stream of its own for each step, so that undoing and resuming change nothing."""
+        return np.random.default_rng([self.seed, purpose, step])
+
+    def _step(self, question: Question, answer: str) -> _Step:
+        if np.isnan(share := answer_share(answer, f"Question {len(self) + 1}")):
+            raise InputError(f"Question {len(self) + 1} needs an answer: 'A', 'B' or 'tie'.")
+        basis = self._start.prior.basis
+        a, b = (basis.expectation(one.outcomes, one.probabilities) for one in question)
+        return _Step(
+            question, answer, self._particles.updated(a - b, share, self._rng(2, len(self)))
+        )
+
+    def _as_choices(self, steps: list[_Step]) -> Choices:
+        questions, answers = [step.question for step in steps], [step.answer for step in steps]
+        choices = Choices.from_questions(questions, answers, domain=self.domain)
+        return replace(choices, small_stake=self._pool.small_stake)
+
+    def _keep(self, steps: list[_Step]) -> None:
+        """Save first, so that memory is never ahead of the file."""
+        if self._path is not None:
+            settings = dict(zip(SETTINGS, (*self.domain, self.seed), strict=True))
+            with atomic(self._path) as scratch:
+                self._as_choices(steps).to_frame().assign(**settings).to_csv(scratch, index=False)
+        self._steps = steps
+
+    def _saved(self) -> Choices | None:
+        if self._path is None:
+            return None
+        if self._path.suffix.lower() != ".csv" or not self._path.parent.is_dir():
+            raise InputError(
+                f"Cannot save to {self._path}; name a .csv file in a folder that exists."
+            )
+        if not self._path.exists():
+            return None
+        lines = self._path.read_text("utf-8-sig", "replace").splitlines()
+        if lines and not (lines[0].startswith("a_x1,") and lines[0].endswith(",".join(SETTINGS))):
+            raise InputError(f"{self._path} was not saved by an interview; choose another file.")
+        if not any(lines[1:]):
+            return None
+        saved = read_choices(self._path)
+        if not np.allclose(ends := saved.columns[SETTINGS[:2]].iloc[0], self.domain, 1e-12, 0):
+            raise InputError(
+                f"{self._path} holds an interview on the domain {Domain(*ends)}; resume it with "
+                "that domain, or choose another file."
+            )
+        return saved

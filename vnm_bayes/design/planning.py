@@ -1,0 +1,185 @@
+"""Fixed questionnaires, and how many answers a study needs."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import special
+from tqdm.auto import tqdm
+
+from vnm_bayes.data.choices import Choices
+from vnm_bayes.data.domain import Domain
+from vnm_bayes.data.simulation import Seed, Utility, random_questions, scaled_utility, unit_utility
+from vnm_bayes.design.candidates import candidates, in_random_order
+from vnm_bayes.design.goals import WholeCurve, chances, most_informative
+from vnm_bayes.design.particles import Particles
+from vnm_bayes.errors import InputError, check_level, check_option, check_positive, check_whole
+from vnm_bayes.model.curve import Curve
+from vnm_bayes.model.likelihood import row_margins
+from vnm_bayes.model.prior import GENERATORS, Prior, as_prior
+from vnm_bayes.model.shapes import SHAPES
+
+MOST_QUESTIONS = 2000
+
+
+def design_questionnaire(
+    n: int,
+    *,
+    domain: ArrayLike,
+    shape: str = "concave",
+    prior: Prior | None = None,
+    seed: Seed = None,
+) -> Choices:
+    """Choose `n` questions, fixed in advance, that teach the most about people from the prior.
+
+    Each in turn is the one that most lowers the error of the best linear prediction of utility
+    from the answers. So the first few are a good short questionnaire too. Amounts are round,
+    probabilities are in steps of 5%, no option dominates, and sides are in random order.
+
+    Returns
+    -------
+    Choices
+        Unanswered. ``to_frame().to_csv(...)`` writes them as the standard table.
+
+    Examples
+    --------
+    >>> questions = vb.design_questionnaire(20, domain=(0, 1000), seed=1)
+    >>> len(questions), bool(np.isnan(questions.dominant()).all())
+    (20, True)
+    """
+    _check_size(n)
+    check_option("shape", shape, SHAPES)
+    rng = np.random.default_rng(seed)
+    pool = candidates(Domain.declared(domain), rng)
+    weights = as_prior(prior).on(pool.domain, pool.small_stake, shape)
+    people = weights.weights(rng.standard_normal((3000, GENERATORS)))
+    chance = chances(people, row_margins(pool, weights.basis))
+    noise = (chance * (1 - chance)).mean(axis=0)
+    chance = (chance - chance.mean(axis=0)) / len(people) ** 0.5
+
+    # Kalman updates of the covariances between utility and each candidate's expected answer.
+    cross = WholeCurve.on(weights).targets(people).T @ chance / len(people) ** 0.5
+    variances, seen, chosen = (chance**2).sum(axis=0, dtype=float), np.zeros((n, len(pool))), []
+    for turn in range(n):
+        best = int(((cross**2).sum(axis=0) / (variances + noise)).argmax())
+        size = np.sqrt(variances[best] + noise[best])
+        seen[turn] = (chance[:, best] @ chance - seen[:turn, best] @ seen[:turn]) / size
+        cross -= np.outer(cross[:, best] / size, seen[turn])
+        variances -= seen[turn] ** 2
+        chosen.append(best)
+    return in_random_order(pool[chosen], rng)
+
+
+def plan_study(
+    answers: Sequence[int],
+    *,
+    domain: ArrayLike,
+    design: str | Choices = "fixed",
+    utility: Utility | None = None,
+    sigma: float | None = None,
+    shape: str = "concave",
+    prior: Prior | None = None,
+    people: int = 20,
+    level: float = 0.9,
+    seed: Seed = None,
+) -> pd.DataFrame:
+    """Simulate how wide the credible band will be after so many answers.
+
+    Parameters
+    ----------
+    answers : list of int
+        The numbers of answers to report on.
+    domain : (float, float)
+    design : {"fixed", "adaptive", "random"} or Choices
+        `design_questionnaire`, `Interview`, `random_questions`, or your own questions, which are
+        repeated if they run out.
+    utility : callable, optional
+    sigma : float, optional
+        The simulated people's curve, and noise in its units. By default each person's are drawn
+        from the prior, with utility from 0 to 1.
+    shape, prior, level, seed
+        As for `fit_bayes` and its bands.
+    people : int
+        How many to simulate.
+
+    Returns
+    -------
+    DataFrame
+        By number of answers, over people and outcomes: the band's mean ``width``, the root mean
+        squared ``error`` of utility, and the band's ``coverage`` to within 0.005.
+
+    Examples
+    --------
+    >>> plan = vb.plan_study([10, 40], domain=(0, 1000), sigma=0.1, people=4, seed=1)
+    >>> bool(plan["width"][40] < plan["width"][10])
+    True
+    """
+    sizes = sorted(set(np.ravel(answers).tolist())) or [0]
+    for size in sizes:
+        _check_size(size)
+    check_whole("people", people, 1)
+    check_level(level)
+    check_option("shape", shape, SHAPES)
+    if sigma is not None:
+        check_positive("sigma", sigma)
+    rng, ends = np.random.default_rng(seed), Domain.declared(domain)
+    weights = as_prior(prior).on(ends, ends.width / 100, shape)
+    goal, grid = WholeCurve.on(weights), np.linspace(*ends, 2001)
+    if not isinstance(design, Choices):
+        check_option("design", design, ["fixed", "adaptive", "random"])
+    if design == "fixed":
+        design = design_questionnaire(sizes[-1], domain=ends, shape=shape, prior=prior, seed=rng)
+
+    def learning(questions: Choices, theta: Curve) -> Iterator[Particles]:
+        particles = Particles.drawn(weights, rng)
+        margins, chance = (
+            row_margins(questions, weights.basis),
+            special.expit(row_margins(questions, theta)),
+        )
+        for turn in range(sizes[-1]):
+            row = (
+                most_informative(goal, particles, margins)
+                if design == "adaptive"
+                else turn % len(chance)
+            )
+            particles = particles.updated(margins[:, row], float(rng.random() < chance[row]), rng)
+            if turn + 1 in sizes:
+                yield particles
+
+    results = []
+    for _ in tqdm(range(people), "Simulated people", delay=2, leave=False):
+        drawn = weights.theta(weights.weights(rng.standard_normal(GENERATORS)))
+        values = drawn.normalised()(grid) if utility is None else unit_utility(utility, grid)
+        precision = drawn.values[-1] if sigma is None else 1 / sigma
+        if utility is not None and sigma is not None:
+            precision = scaled_utility(utility, sigma, grid)[-1]
+        theta = Curve(grid, values * precision)
+        true = np.interp(goal.points, grid, values)
+        for particles in learning(_questions(design, sizes[-1], ends, rng), theta):
+            draws = goal.targets(particles.draws.weights[0])
+            lower, upper = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
+            inside = (lower - 0.005 < true) & (true < upper + 0.005)
+            results.append([upper - lower, (draws.mean(axis=0) - true) ** 2, inside])
+    width, squared, coverage = np.reshape(results, (people, len(sizes), 3, -1)).mean(axis=(0, 3)).T
+    columns = {"width": width, "error": np.sqrt(squared), "coverage": coverage}
+    return pd.DataFrame(columns, pd.Index(sizes, name="answers"))
+
+
+def _questions(
+    design: str | Choices, size: int, domain: Domain, rng: np.random.Generator
+) -> Choices:
+    if isinstance(design, Choices):
+        check_whole("The number of questions", len(design), 1)
+        return design.on_domain(domain)
+    if design == "adaptive":
+        return candidates(domain, rng)
+    return random_questions(size, domain=domain, seed=rng)
+
+
+def _check_size(n: int) -> None:
+    check_whole("The number of questions", n, 1)
+    if n > MOST_QUESTIONS:
+        raise InputError(
+            f"{n:,} questions are past the limit of {MOST_QUESTIONS:,}; ask for fewer."
+        )

@@ -1,0 +1,95 @@
+"""An interview in a notebook."""
+
+from collections.abc import Callable
+from functools import partial
+from html import escape
+
+import ipywidgets as widgets
+import numpy as np
+
+from vnm_bayes.data.lottery import Lottery
+from vnm_bayes.design.interview import Interview
+from vnm_bayes.errors import InputError
+from vnm_bayes.result.interval import number
+
+SIZE = 240
+
+
+def interview_widget(interview: Interview) -> widgets.VBox:
+    """Return buttons that put an interview's questions, beside its band, which each click updates.
+
+    Examples
+    --------
+    >>> interview = vb.Interview(domain=(0, 1000), seed=1)
+    >>> widget = vb.interview_widget(interview)  # as the last line of a cell, this shows it
+    """
+    if not isinstance(interview, Interview):
+        raise InputError(f"Expected an Interview, and got a {type(interview).__name__}.")
+    heading, band, pictures = widgets.HTML(), widgets.HTML(), [widgets.HTML(), widgets.HTML()]
+
+    def refresh(note: str = "") -> None:
+        undo.disabled = not len(interview)
+        note = note or ("That is enough to invest on; you may stop." if interview.done else "")
+        heading.value = f"<b>Question {len(interview) + 1}.</b> Which would you rather have? {note}"
+        for picture, lottery in zip(pictures, interview.ask(), strict=True):
+            picture.value = _lottery_bars(lottery)
+        band.value = _band_picture(interview)
+
+    def button(label: str, action: Callable[[], None], style: str = "") -> widgets.Button:
+        def click(_: widgets.Button) -> None:
+            try:
+                action()
+                refresh()
+            except InputError as error:
+                refresh(f"<br>Not recorded: {escape(str(error))}")
+
+        made = widgets.Button(description=label, button_style=style)
+        made.on_click(click)
+        return made
+
+    options = [
+        widgets.VBox(
+            [picture, button(f"Choose {side}", partial(interview.answer, side), "primary")]
+        )
+        for picture, side in zip(pictures, "AB", strict=True)
+    ]
+    undo = button("Undo", interview.undo)
+    others = widgets.HBox([button("No preference", partial(interview.answer, "tie")), undo])
+    refresh()
+    row = widgets.HBox([*options, band], layout={"flex_flow": "row wrap", "grid_gap": "24px"})
+    return widgets.VBox([heading, row, others])
+
+
+def _lottery_bars(lottery: Lottery) -> str:
+    """A bar for each branch, as long as its probability, with the best outcome first."""
+    rows = "".join(
+        f'<div style="margin: 8px 0"><b>{outcome:,.10g}</b> with chance {chance:.0%}'
+        f'<div style="background: #8883"><div style="background: #1f77b4; height: 16px; '
+        f'width: {chance:.0%}"></div></div></div>'
+        for outcome, chance in zip(lottery.outcomes[::-1], lottery.probabilities[::-1], strict=True)
+    )
+    return f'<div style="width: 200px; height: 170px">{rows}</div>'
+
+
+def _band_picture(interview: Interview) -> str:
+    """The band as SVG, which is redrawn far faster than a Matplotlib figure."""
+    shares = np.linspace(0, 1, 25) ** 1.5
+    low, high = interview.domain
+    band = interview.band(low + (high - low) * shares)
+    lower, estimate, upper = (
+        [
+            f"{20 + SIZE * x:.1f},{170 - 150 * u:.1f}"
+            for x, u in zip(shares, band[line], strict=True)
+        ]
+        for line in ("lower", "estimate", "upper")
+    )
+    return (
+        f'<svg width="{SIZE + 30}" height="200" font-size="11" fill="currentColor">'
+        f'<polygon points="{" ".join(lower + upper[::-1])}" fill="#1f77b4" opacity="0.25"/>'
+        f'<polyline points="{" ".join(estimate)}" fill="none" stroke="#1f77b4" stroke-width="2"/>'
+        f'<path d="M20 20V170H{SIZE + 20}" fill="none" stroke="#888"/>'
+        f'<text x="20" y="11">Utility, {band.columns.name}</text>'
+        f'<text x="8" y="26">1</text><text x="8" y="172">0</text>'
+        f'<text x="20" y="186">{number(low)}</text>'
+        f'<text x="{SIZE + 20}" y="186" text-anchor="end">{number(high)}</text></svg>'
+    )
