@@ -50,6 +50,7 @@ def learn(name, design, sigma, curve):
         sigma=sigma,
         people=12 if headline else 3,
         seed=list(CURVES).index(curve),
+        progress=False,
     )
     return (
         plan.assign(design=name, sigma=sigma, squared=plan["error"] ** 2)

@@ -154,11 +154,11 @@ def test_misuse_of_an_interview():
 
 
 def test_regret_falls_and_agrees_with_the_portfolios():
-    interview = vb.Interview((0, 1000), **AIM, stop_regret=2.5, seed=1)
+    interview = vb.Interview((0, 1000), **AIM, stop_regret=1, seed=1)
     before = interview.expected_regret
     while not interview.done and len(interview) < 150:
         conduct(interview, 1, sigma=0.03, seed=len(interview))
-    assert interview.done and interview.expected_regret < 2.5 < before
+    assert interview.done and interview.expected_regret < 1 < before
     portfolio = vb.optimize_portfolio(interview.fit(progress=False), **AIM)
     assert portfolio.regret == pytest.approx(interview.expected_regret, rel=0.6)
 

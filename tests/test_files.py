@@ -105,6 +105,11 @@ def test_rounded_probabilities(tmp_path):
     assert vb.Lottery({1: 0.13, 2: 0.88}).probabilities.sum() == pytest.approx(1)
 
 
+def test_whole_numbers_name_people_with_or_without_a_point(tmp_path):
+    text = CLEAN.replace("p1,1200", "1,1200").replace("p1,800", "1.0,800").replace("p2,50", "2,50")
+    assert read(tmp_path, text).people == [1, 2]
+
+
 def test_names_stay_what_they_are(tmp_path):
     text = CLEAN.replace("p1,1200", "007,1200").replace("p1,800", "7,800").replace("p2,50", "NA,50")
     assert read(tmp_path, text).people == ["007", "7", "NA"]

@@ -184,6 +184,7 @@ def test_a_horizon_compounds_returns_and_the_cash_column():
         (np.where(np.arange(60)[:, None] == 7, np.nan, market()), "blank"),
         (pd.DataFrame({"x": [0.1, 0.2], "Cash": 0.01}), "cash_rate="),
         ([[0.1, 0.2]], "more rows"),
+        (pd.DataFrame({"date": [*DATES[:9].astype(str), "Total"], "x": 0.01}), "Row 10 .*no date"),
     ],
 )
 def test_bad_returns_are_caught(returns, message):

@@ -32,6 +32,18 @@ def is_date(column: pd.Series) -> bool:
     )
 
 
+def check_dated(table: Table, dates: list[str]) -> None:
+    """Refuse a row such as "Total" or "Average" among rows that have dates."""
+    for name in dates:
+        dated = table.frame[name].astype(str).str.contains(r"\d", na=False).to_numpy()
+        if dated.mean() > 0.8 and not dated.all():
+            row = int(dated.argmin())
+            raise InputError(
+                f"{table.place(row)} has {table.frame[name].iloc[row]!r} for {name!r}, which is "
+                "no date; correct it, or delete the row."
+            )
+
+
 def date_order(table: Table, dates: list[str]) -> np.ndarray:
     """The rows from earliest to latest; as they stand, if there are no dates."""
     frame = table.frame

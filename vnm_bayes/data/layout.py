@@ -213,10 +213,12 @@ def _labels(column: pd.Series) -> Any:
         with suppress(TypeError):
             codes, cells = distinct(column)
             whole = (codes >= 0).all() and all(
-                re.fullmatch(r"0|-?[1-9]\d{0,17}", str(x)) for x in cells
+                re.fullmatch(r"(0|-?[1-9]\d{0,17})(\.0+)?", str(x)) for x in cells
             )
             if whole or not isinstance(column.dtype, pd.StringDtype):
-                labels = pd.Index([int(x) for x in cells] if whole else cells)
+                labels = pd.Index(
+                    [int(str(x).partition(".")[0]) for x in cells] if whole else cells
+                )
                 return labels.array.take(codes, allow_fill=not whole)
     if column.dtype.kind == "f" and (column % 1 == 0).all() and (column.abs() < 2**53).all():
         return column.to_numpy(dtype=np.int64)

@@ -79,7 +79,7 @@ def read_numbers(
                     f"may mean {cell['.']:.10g} or {cell[',']:.10g}; say which with decimal='.' or "
                     "decimal=','"
                     if cell
-                    else "is not a number; correct it, or leave the cell blank"
+                    else "is not a number; correct it, or leave the cell or its column out"
                 )
                 shown = str(table.frame[name].iloc[row])
                 raise InputError(f"{table.place(row)}: {shown!r} in column {name!r} {problem}.")

@@ -9,7 +9,7 @@ from vnm_bayes.arrays import Floats
 from vnm_bayes.design.particles import PARTICLES, Particles
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.prior import GENERATORS, WeightPrior
-from vnm_bayes.solvers.allocation import Market, maximise_by_cuts
+from vnm_bayes.solvers.allocation import Market, maximise_by_cuts, regrets
 
 
 def chances(weights: Floats, margins: Floats) -> Floats:
@@ -68,31 +68,24 @@ class BestPortfolio:
             basis, np.column_stack([basis.expectation(x, market.probabilities) for x in outcomes])
         )
 
-    def regrets(self, weights: Floats) -> Floats:
+    def losses(self, weights: Floats) -> Floats:
         """For each draw and portfolio, the certainty equivalent lost against that draw's best."""
         shares = weights / weights.sum(axis=1, keepdims=True)
-        # Lifting each curve above the last lets one interpolation invert them all.
-        lifts = 2 * np.arange(len(weights))[:, None]
-        curves, expected = (
-            shares @ self.basis.values + lifts,
-            (shares @ self.values).clip(0, 1) + lifts,
-        )
-        sure = np.interp(expected, curves.ravel(), np.tile(self.basis.knots, len(weights)))
-        return np.asarray(sure.max(axis=1, keepdims=True) - sure)
+        return regrets(Curve(self.basis.knots, shares @ self.basis.values), shares @ self.values)
 
     def regret(self, weights: Floats) -> float:
         """The expected regret of the portfolio that is best for the mean curve."""
         shares = weights / weights.sum(axis=1, keepdims=True)
-        return float(self.regrets(weights)[:, (shares.mean(axis=0) @ self.values).argmax()].mean())
+        return float(self.losses(weights)[:, (shares.mean(axis=0) @ self.values).argmax()].mean())
 
     def gains(self, weights: Floats, margins: Floats) -> Floats:
-        regrets, chance = self.regrets(weights), chances(weights, margins)
-        means = regrets.mean(axis=0)
-        if_a = regrets.astype(np.float32).T @ chance / len(chance)
+        losses, chance = self.losses(weights), chances(weights, margins)
+        means = losses.mean(axis=0)
+        if_a = losses.astype(np.float32).T @ chance / len(chance)
         saved = means.min() - if_a.min(axis=0) - (means[:, None] - if_a).min(axis=0)
         # Where no one answer would change the portfolio, learn how the likely winners compare.
-        wins = np.bincount(regrets.argmin(axis=1), minlength=len(means)) / len(regrets)
-        contrasts = (regrets - regrets[:, [means.argmin()]]) * np.sqrt(wins)
+        wins = np.bincount(losses.argmin(axis=1), minlength=len(means)) / len(losses)
+        contrasts = (losses - losses[:, [means.argmin()]]) * np.sqrt(wins)
         return np.asarray(saved + 0.1 * np.sqrt(variance_explained(contrasts, chance)))
 
 

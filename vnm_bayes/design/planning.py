@@ -83,6 +83,7 @@ def plan_study(
     people: int = 20,
     level: float = 0.9,
     seed: Seed = None,
+    progress: bool = True,
 ) -> pd.DataFrame:
     """Simulate how wide the credible band will be after so many answers.
 
@@ -98,7 +99,7 @@ def plan_study(
     sigma : float, optional
         The simulated people's curve, and noise in its units. By default each person's are drawn
         from the prior, with utility from 0 to 1.
-    shape, prior, level, seed
+    shape, prior, level, seed, progress
         As for `fit_bayes` and its bands.
     people : int
         How many to simulate.
@@ -148,7 +149,7 @@ def plan_study(
                 yield particles
 
     results = []
-    for _ in tqdm(range(people), "Simulated people", delay=2, leave=False):
+    for _ in tqdm(range(people), "Simulated people", delay=2, leave=False, disable=not progress):
         drawn = weights.theta(weights.weights(rng.standard_normal(GENERATORS)))
         values = drawn.normalised()(grid) if utility is None else unit_utility(utility, grid)
         precision = drawn.values[-1] if sigma is None else 1 / sigma

@@ -76,6 +76,7 @@ def reproduce(
     quick: bool = False,
     jobs: int | None = -1,
     seed: int = 0,
+    progress: bool = True,
 ) -> pd.DataFrame:
     """Run the three experiments of the paper's section 5.
 
@@ -91,6 +92,7 @@ def reproduce(
     jobs : int
         The number of processes, which does not change the result.
     seed : int
+    progress : bool
 
     Returns
     -------
@@ -110,7 +112,9 @@ def reproduce(
     cases = [
         (name, run, seed, sigma, posterior, quick) for run in range(runs) for name in EXPERIMENTS
     ]
-    return pd.DataFrame([row for rows in run_all(_run, cases, jobs, "Runs") for row in rows])
+    return pd.DataFrame(
+        [row for rows in run_all(_run, cases, jobs, "Runs" if progress else None) for row in rows]
+    )
 
 
 def _run(name: str, run: int, seed: int, sigma: float, posterior: bool, quick: bool) -> list[dict]:

@@ -17,9 +17,9 @@ from vnm_bayes.portfolio.investor import Investor
 from vnm_bayes.result.display import html_table, interval_table, text_table
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.interval import Interval, number
-from vnm_bayes.solvers.allocation import maximise_by_cuts
+from vnm_bayes.solvers.allocation import maximise_by_cuts, regrets
 
-PLAUSIBLE_CURVES = 100
+MENU = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -158,21 +158,20 @@ class Portfolio:
         )
 
     @cached_property
-    def _plausible(self) -> tuple[Floats, Floats]:
-        """For each plausible curve, its own best weights, and the money lost by holding ours."""
-        investor, market = self._investor, self._investor.market
+    def _plausible(self) -> Curve:
         if self.fit.assumptions.shape != "concave":
             raise InputError(
                 "Not every plausible curve is concave; fit again with shape='concave'."
             )
-        stack = self.fit.uncertainty.curves(PLAUSIBLE_CURVES, self.fit.level)
-        weights, regrets = [], []
-        for values in tqdm(stack.values, "Plausible curves", delay=2, leave=False):
-            utility = investor.extended(Curve(stack.knots, values))
-            best = maximise_by_cuts(market, utility, 1e-6)[0]
-            weights.append(best)
-            regrets.append(market.worth(utility, best) - market.worth(utility, self._weights))
-        return np.array(weights), np.maximum(regrets, 0)
+        return self.fit.uncertainty.curves(self.fit.level)
+
+    @cached_property
+    def _menu(self) -> Floats:
+        investor, (knots, stack) = self._investor, (self._plausible.knots, self._plausible.values)
+        some = stack[:: max(len(stack) // MENU, 1)][:MENU]
+        curves = (investor.extended(Curve(knots, values)) for values in some)
+        progress = tqdm(curves, "Plausible curves", len(some), delay=2, leave=False)
+        return np.array([maximise_by_cuts(investor.market, curve, 1e-6)[0] for curve in progress])
 
     @property
     def plausible_weights(self) -> pd.DataFrame:
@@ -181,12 +180,20 @@ class Portfolio:
         For a posterior these are draws. For an MLE they attain the edges of its band, so they show
         extremes and not a distribution.
         """
-        return pd.DataFrame(self._plausible[0], columns=self.weights.index, copy=True)
+        return pd.DataFrame(self._menu, columns=self.weights.index, copy=True)
 
-    @property
+    @cached_property
     def regret(self) -> float:
-        """The certainty equivalent lost against each plausible curve's own best, on average."""
-        return float(self._plausible[1].mean())
+        """The certainty equivalent lost against the best of `plausible_weights`, on average.
+
+        The average is over all of a posterior's draws, or over an MLE's plausible curves.
+        """
+        investor, curves = self._investor, self._plausible
+        expected = [
+            curves.expectation(*investor.inside(investor.market.outcomes(weights)))
+            for weights in (self._weights, *self._menu)
+        ]
+        return float(regrets(curves, np.column_stack(expected))[:, 0].mean())
 
     def summary(self) -> pd.DataFrame:
         """Tabulate weights and amounts, with the middle 90% of `plausible_weights`."""

@@ -62,13 +62,12 @@ class Draws:
         values = self.utilities.expectation(points, weights).ravel()
         count = max(round((1 - level) * len(values)), 1)
         worst = np.argpartition(values, count - 1)[:count]
-        curves = self.utilities.values.reshape(len(values), -1)
+        curves = self.curves(level).values
         return Curve(self.utilities.knots, curves[worst].mean(axis=0))
 
-    def curves(self, count: int, level: float) -> Curve:
-        """Evenly spaced draws."""
-        curves = self.utilities.values.reshape(self.precisions.size, -1)
-        return Curve(self.utilities.knots, curves[:: max(len(curves) // count, 1)][:count])
+    def curves(self, level: float) -> Curve:
+        """Every draw."""
+        return Curve(self.utilities.knots, self.utilities.values.reshape(self.precisions.size, -1))
 
     def margins(self, choices: Choices) -> Floats:
         """The log odds of A, by chain, draw and row."""

@@ -66,10 +66,10 @@ class Region:
         grid = self.problem.grid
         return self._extreme(self.problem, grid, spread(grid, points, weights), -1, level)[1]
 
-    def curves(self, count: int, level: float) -> Curve:
-        """The curves that attain the two edges of the band, at evenly spaced outcomes."""
+    def curves(self, level: float) -> Curve:
+        """The curves that attain the two edges of the band, at 50 evenly spaced outcomes."""
         grid = self.problem.grid
-        points = np.linspace(grid[0], grid[-1], count // 2 + 2)[1:-1]
+        points = np.linspace(grid[0], grid[-1], 52)[1:-1]
         problem = self.problem.with_knots(points)
         edges = [
             self._extreme(problem, point[None], np.ones(1), sign, level)[1].values

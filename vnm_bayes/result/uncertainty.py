@@ -36,8 +36,8 @@ class Uncertainty(Protocol):
     def worst_case(self, points: Floats, weights: Floats, level: float) -> Curve:
         """A concave utility curve that makes an expected utility as low as is plausible."""
 
-    def curves(self, count: int, level: float) -> Curve:
-        """A stack of about `count` plausible utility curves."""
+    def curves(self, level: float) -> Curve:
+        """A stack of plausible utility curves."""
 
     def predict(self, choices: Choices) -> Floats:
         """The probability of A in each row."""

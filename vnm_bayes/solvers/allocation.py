@@ -94,6 +94,18 @@ def maximise_by_cuts(
     raise SolverError("The portfolio did not converge; use solver='highs'.")
 
 
+def regrets(utilities: Curve, expected: Floats) -> Floats:
+    """The certainty equivalent that each option loses against the best, under each curve.
+
+    `expected` has a row for each curve of the stack, and a column for each option.
+    """
+    # Lifting each curve above the last lets one search invert them all.
+    lifts = 2 * np.arange(len(expected))[:, None]
+    heights, wanted = (utilities.values + lifts).ravel(), expected.clip(0, 1 - 1e-9) + lifts
+    sure = np.interp(wanted, heights, np.tile(utilities.knots, len(expected)))
+    return np.asarray(sure.max(axis=1, keepdims=True) - sure)
+
+
 def maximise_by_lp(market: Market, utility: Curve, solver: str) -> Floats:
     """The linear program of section 4.3: a variable for each scenario, under every segment."""
     import cvxpy as cp
