@@ -19,7 +19,11 @@ plugins:
             docstring_style: numpy
             docstring_options: { warn_missing_types: false }
             filters: ["!^_"]
-            heading_level: 1
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            separate_signature: true
+            members_order: source
             show_source: false
             show_bases: false
 nav:

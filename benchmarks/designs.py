@@ -48,7 +48,7 @@ def learn(name, design, sigma, curve):
         design=design,
         utility=truth(curve),
         sigma=sigma,
-        people=12 if headline else 3,
+        people=8 if headline else 3,
         seed=list(CURVES).index(curve),
         progress=False,
     )

@@ -33,7 +33,7 @@ def ranks(shape, seed):
     return [{"shape": shape, **dict(zip(names, below.sum(axis=0), strict=True))}]
 
 
-def calibration(runs=200):
+def calibration(runs=400):
     table = run_all(
         ranks, [(shape, seed) for shape in ("concave", "increasing") for seed in range(runs)]
     )

@@ -1,5 +1,7 @@
 """The paper's mathematics written plainly, sharing no numerics with the package."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import optimize, special
@@ -7,6 +9,7 @@ from scipy import optimize, special
 import vnm_bayes as vb
 
 flags_allowed = pytest.mark.filterwarnings("ignore::vnm_bayes.VnmBayesWarning")
+BACKENDS = [vb.fit_mle, partial(vb.fit_bayes, seed=1, progress=False)]
 
 
 def person(answers=300, outcomes=12, domain=(0, 100), power=0.5, sigma=0.1, seed=0):

@@ -182,11 +182,35 @@ def test_the_terminal_asks_again_undoes_and_resumes(tmp_path, monkeypatch, capsy
     assert vb.read_choices(tmp_path / "me.csv").answers.tolist() == [1, 0.5, 0, 0]
 
 
-def test_the_widget_answers_and_undoes():
-    interview = vb.Interview((0, 1000), seed=1)
+def test_the_widget_answers_undoes_and_ignores_a_double_click(monkeypatch):
+    interview, clock = vb.Interview((0, 1000), seed=1), [0]
+    monkeypatch.setattr("vnm_bayes.widget.monotonic", lambda: clock[0])
     _, row, others = vb.interview_widget(interview).children
     band = row.children[2].value
-    row.children[1].children[1].click()
+    for _ in range(2):
+        row.children[1].children[1].click()
     assert interview.choices.answers.tolist() == [0] and row.children[2].value != band
+    clock[0] = 1
     others.children[1].click()
     assert (len(interview), row.children[2].value) == (0, band)
+
+
+def test_a_second_window_cannot_overwrite_answers(tmp_path):
+    first, second = (vb.Interview((0, 1000), path=tmp_path / "me.csv") for _ in range(2))
+    conduct(first, 3)
+    with pytest.raises(vb.InputError, match="has changed"):
+        conduct(second, 1)
+    assert len(vb.read_choices(tmp_path / "me.csv")) == 3
+
+
+def test_resuming_keeps_the_shape_and_a_spreadsheets_changes(tmp_path):
+    path = tmp_path / "me.csv"
+    first = conduct(vb.Interview((0, 1.5), shape="convex", path=path), 5, np.square)
+    pd.read_csv(path).assign(note=list("vwxyz")).to_csv(path, sep=";", decimal=",", index=False)
+    resumed = vb.Interview((0, 1.5), path=path)
+    pd.testing.assert_frame_equal(resumed.band([0.7]), first.band([0.7]))
+    conduct(resumed, 2)
+    assert pd.read_csv(path)["note"].dropna().tolist() == list("vwxyz")
+    while len(resumed):
+        resumed.undo()
+    assert len(vb.Interview((0, 1.5), path=path)) == 0

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import reference
-from reference import flags_allowed, person, sure_things
+from reference import BACKENDS, flags_allowed, person, sure_things
 
 import vnm_bayes as vb
 
@@ -100,3 +100,26 @@ def test_a_planted_slip_is_the_biggest_surprise(fit):
     questions = [*fit.choices[:20], ({100: 1}, {0: 1})]
     choices = vb.Choices.from_questions(questions, [*fit.choices[:20].to_frame()["choice"], "B"])
     assert vb.surprises(fit, choices).index[0] == 20
+
+
+@flags_allowed
+@pytest.mark.parametrize("fitter", BACKENDS)
+def test_concavity_is_tenable_only_for_the_risk_averse(fitter):
+    for power, tenable in ((0.5, True), (3, False)):
+        choices = person(600, power=power)
+        table = vb.compare(
+            {shape: fitter(choices, shape=shape) for shape in ("concave", "increasing")}
+        )
+        assert table["tenable"]["concave"] == tenable
+
+
+@flags_allowed
+def test_cross_validation_has_a_closed_form_and_agrees_with_leave_one_out():
+    choices = sure_things(*[(1, 0, "A")] * 8, *[(1, 0, "B")] * 3)
+    posterior = vb.fit_bayes(choices, seed=1)
+    table = vb.compare({"MLE": vb.fit_mle(choices), "posterior": posterior}, folds=11)
+    assert table["score"]["MLE"] == pytest.approx(8 * np.log(0.7) + 3 * np.log(0.2), abs=1e-5)
+    left_out = vb.compare({"one": posterior, "again": posterior})
+    assert table["score"]["posterior"] == pytest.approx(left_out["score"]["one"], abs=0.25)
+    with pytest.raises(vb.InputError, match="other answers"):
+        vb.compare({"one": posterior, "other": vb.fit_mle(choices[1:])})

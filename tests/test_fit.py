@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import reference
-from reference import flags_allowed, person
+from reference import BACKENDS, flags_allowed, person
 
 import vnm_bayes as vb
 
@@ -50,7 +50,7 @@ def test_derived_quantities_agree_with_the_curve(fit):
     assert (certain.lower, certain.estimate, certain.upper) == (30, 30, 30)
 
 
-@pytest.mark.parametrize("fitter", [vb.fit_mle, vb.fit_bayes])
+@pytest.mark.parametrize("fitter", BACKENDS)
 def test_loss_aversion(fitter):
     questions = vb.random_questions(3000, outcomes=np.arange(-40, 61, 5), domain=(-40, 60), seed=1)
     fit = fitter(vb.simulate(lambda x: np.minimum(x, 2 * x), sigma=8, questions=questions, seed=1))
@@ -108,7 +108,7 @@ def test_the_datatree_holds_the_estimate(fit):
     assert estimate["utility"].to_numpy() == pytest.approx(fit.utility([20, 70]))
 
 
-@pytest.mark.parametrize("fitter", [vb.fit_mle, lambda c: vb.fit_bayes(c, seed=3, progress=False)])
+@pytest.mark.parametrize("fitter", BACKENDS)
 def test_threads_do_not_disturb_each_other(fitter):
     people = [person(seed=1), person(150, seed=2, power=0.3)]
     with ThreadPoolExecutor(2) as pool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from reference import flags_allowed, person, program_12, sure_things
+from reference import BACKENDS, flags_allowed, person, program_12, sure_things
 from scipy import optimize, special, stats
 
 import vnm_bayes as vb
@@ -60,7 +60,7 @@ def test_the_certainty_equivalent_of_the_ends_inverts_the_band(mle):
 
 
 @flags_allowed
-@pytest.mark.parametrize("fitter", [vb.fit_mle, vb.fit_bayes])
+@pytest.mark.parametrize("fitter", BACKENDS)
 def test_bands_widen_between_the_outcomes_asked_about(fitter):
     band = fitter(person(5000, outcomes=[0, 10, 70, 100])).band([10, 40, 70])
     before, between, after = band["upper"] - band["lower"]

@@ -41,8 +41,10 @@ def test_help_waits_for_nothing():
     )
 
 
-def test_public_functions_have_examples():
+def test_public_names_are_in_the_reference_and_functions_have_examples():
+    page = (Path(__file__).parents[1] / "docs/reference.md").read_text("utf-8")
     for name in vb.__all__:
+        assert f"::: vnm_bayes.{name}\n" in page
         public = getattr(vb, name)
         assert public.__doc__, name
         assert isinstance(public, type) or ">>>" in public.__doc__, name

@@ -23,6 +23,7 @@ from .diagnostics.bounds import ErrorBounds as ErrorBounds
 from .diagnostics.bounds import error_bounds as error_bounds
 from .diagnostics.checks import calibration as calibration
 from .diagnostics.checks import surprises as surprises
+from .diagnostics.comparison import compare as compare
 from .diagnostics.confidence import confidence_set as confidence_set
 from .diagnostics.identification import Identification as Identification
 from .diagnostics.identification import identification as identification

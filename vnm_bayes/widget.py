@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from html import escape
+from time import monotonic
 
 import ipywidgets as widgets
 import numpy as np
@@ -13,6 +14,7 @@ from vnm_bayes.errors import InputError
 from vnm_bayes.result.interval import number
 
 SIZE = 240
+DOUBLE_CLICK = 0.5
 
 
 def interview_widget(interview: Interview) -> widgets.VBox:
@@ -27,6 +29,8 @@ def interview_widget(interview: Interview) -> widgets.VBox:
         raise InputError(f"Expected an Interview, and got a {type(interview).__name__}.")
     heading, band, pictures = widgets.HTML(), widgets.HTML(), [widgets.HTML(), widgets.HTML()]
 
+    shown = -np.inf
+
     def refresh(note: str = "") -> None:
         undo.disabled = not len(interview)
         note = note or ("That is enough to invest on; you may stop." if interview.done else "")
@@ -37,11 +41,16 @@ def interview_widget(interview: Interview) -> widgets.VBox:
 
     def button(label: str, action: Callable[[], None], style: str = "") -> widgets.Button:
         def click(_: widgets.Button) -> None:
+            nonlocal shown
+            # The second half of a double click would answer a question that no one has read.
+            if monotonic() - shown < DOUBLE_CLICK:
+                return
             try:
                 action()
                 refresh()
             except InputError as error:
                 refresh(f"<br>Not recorded: {escape(str(error))}")
+            shown = monotonic()
 
         made = widgets.Button(description=label, button_style=style)
         made.on_click(click)
@@ -63,12 +72,13 @@ def interview_widget(interview: Interview) -> widgets.VBox:
 def _lottery_bars(lottery: Lottery) -> str:
     """A bar for each branch, as long as its probability, with the best outcome first."""
     rows = "".join(
-        f'<div style="margin: 8px 0"><b>{outcome:,.10g}</b> with chance {chance:.0%}'
+        f'<div style="margin: 8px 0"><b>{outcome:,.10g}</b> '
+        f"{'for sure' if chance == 1 else f'with chance {chance:.0%}'}"
         f'<div style="background: #8883"><div style="background: #1f77b4; height: 16px; '
         f'width: {chance:.0%}"></div></div></div>'
         for outcome, chance in zip(lottery.outcomes[::-1], lottery.probabilities[::-1], strict=True)
     )
-    return f'<div style="width: 200px; height: 170px">{rows}</div>'
+    return f'<div style="width: 200px; height: 120px">{rows}</div>'
 
 
 def _band_picture(interview: Interview) -> str:

@@ -13,7 +13,7 @@ from vnm_bayes.data.simulation import Seed, whole_seed
 from vnm_bayes.errors import InputError, check_whole
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.likelihood import Likelihood
-from vnm_bayes.model.prior import Prior, as_prior
+from vnm_bayes.model.prior import Prior, WeightPrior, as_prior
 from vnm_bayes.result.export import shown_outcomes
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.flags import flag
@@ -89,7 +89,7 @@ def fit_bayes(
 def infer(
     choices: Choices,
     assumptions: Assumptions,
-    prior: Prior | None = None,
+    prior: Prior | WeightPrior | None = None,
     draws: int | None = None,
     chains: int = 4,
     seed: Seed = None,
@@ -99,7 +99,9 @@ def infer(
     if draws is not None:
         check_whole("draws", draws, 10)
     check_whole("chains", chains, 1)
-    posterior = _posterior(choices, assumptions, prior)
+    if not isinstance(prior, WeightPrior):
+        prior = _weight_prior(choices, assumptions, prior)
+    posterior = Posterior(Likelihood.of(choices), prior, assumptions.precisions[0])
     result, checks = sample(
         posterior, shown_outcomes(choices), draws, chains, whole_seed(seed), progress
     )
@@ -132,10 +134,12 @@ def pymc_model(
     True
     """
     assumptions = Assumptions(shape, lipschitz, max_precision, sigma)
-    return _posterior(assumptions.admit(choices, domain), assumptions, prior).model()
+    choices = assumptions.admit(choices, domain)
+    weights = _weight_prior(choices, assumptions, prior)
+    return Posterior(Likelihood.of(choices), weights, assumptions.precisions[0]).model()
 
 
-def _posterior(choices: Choices, assumptions: Assumptions, prior: Prior | None) -> Posterior:
+def _weight_prior(choices: Choices, assumptions: Assumptions, prior: Prior | None) -> WeightPrior:
     for name in ("lipschitz", "max_precision"):
         if getattr(assumptions, name) is not None:
             raise InputError(
@@ -148,5 +152,4 @@ def _posterior(choices: Choices, assumptions: Assumptions, prior: Prior | None) 
             raise InputError(f"sigma={sigma:g} fixes the noise, so leave sigma out of the prior.")
         # The weights' sum then drops out of the likelihood; this only keeps it near its scale.
         prior = replace(prior, sigma=(sigma / 1.2, sigma * 1.2))
-    weights = prior.on(choices.domain, choices.small_stake, assumptions.shape)
-    return Posterior(Likelihood.of(choices), weights, assumptions.precisions[0])
+    return prior.on(choices.domain, choices.small_stake, assumptions.shape)

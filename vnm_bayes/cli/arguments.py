@@ -137,7 +137,9 @@ def _interview(command: argparse.ArgumentParser) -> None:
     add("file", metavar="FILE", help="the CSV file of answers; if it exists, the interview resumes")
     add("--domain", nargs=2, type=float, required=True, metavar=("LOW", "HIGH"), help="of amounts")
     add("--questions", type=int, default=30, help="how many to ask in all (30)")
-    add("--shape", default="concave", help="concave (default), increasing, convex or s-shaped")
+    add(
+        "--shape", help="concave, increasing, convex or s-shaped; by default concave, or the file's"
+    )
     add("--seed", type=int, help="by default a new one, or the file's")
     add("--returns", metavar="FILE", help="ask what matters for a portfolio of these assets")
     add("--stop-regret", type=float, metavar="SUM", help="stop when expected regret is under this")

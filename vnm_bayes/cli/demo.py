@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> None:
     say("1. Simulating an investor who chooses between 1,000 pairs of lotteries, with sigma = 0.1")
     questions = vb.random_questions(1000, outcomes=50, domain=(0, 100_000), seed=seed)
     choices = vb.simulate(true_utility, sigma=0.1, questions=questions, seed=seed)
-    say(f"For example, A ({choices[0].a}) or B ({choices[0].b})")
+    say(f"For example:\n  A   {choices[0].a}\n  B   {choices[0].b}")
 
     say("2. Maximising the likelihood")
     mle = vb.fit_mle(choices)

@@ -53,11 +53,11 @@ def run(arguments: Namespace) -> None:
 
 
 def _key() -> str:
-    """Ask until a key is understood. The end of the input quits."""
+    """Ask until a key is understood. Ctrl-C, or the end of the input, quits."""
     words = {word: word[0] for word in ("a", "b", "t", "tie", "u", "undo", "q", "quit")}
     try:
         while (typed := input(PROMPT).strip().lower()) not in words:
             print(f"{typed!r} is not one of the choices.")
-    except EOFError:
+    except (EOFError, KeyboardInterrupt):
         return "q"
     return words[typed]

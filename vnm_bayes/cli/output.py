@@ -41,7 +41,7 @@ def figure(path: str | Path, panels: int) -> Iterator["Figure"]:
     """Yield a figure with panels side by side, and write it afterwards."""
     from matplotlib.figure import Figure
 
-    drawing = Figure(figsize=(5.4 * panels, 4), layout="constrained")
+    drawing = Figure(figsize=(5.4 * panels, 4.3), layout="constrained")
     kind = Path(path).suffix[1:].lower() or "png"
     if kind not in drawing.canvas.get_supported_filetypes():
         raise InputError(f"Cannot draw a .{kind} file; name one that ends in .png, .svg or .pdf.")

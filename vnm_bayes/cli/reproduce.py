@@ -26,4 +26,8 @@ def run(arguments: Namespace) -> None:
     cells = shown.apply(lambda row: f"{row['l2']:.2f} ({row['l2 se']:.2f})", axis=1)
     say(f"Mean l2 error in u / sigma over {runs} runs, with its standard error")
     say(cells.unstack(fill_value="").loc[cells.index.droplevel("answers").unique()])
+    if arguments.sigma == 10:
+        say("For full rank, the paper has 4.57, 3.11 and 1.62 at 200, 400 and 1,000 answers.")
+    if runs < 30:
+        say(f"With only {runs} runs, the order of close lines is mostly chance.")
     print(f"Wrote the figures, means.csv and runs.csv to {folder.resolve()}")

@@ -196,6 +196,12 @@ class Choices:
         _check_inside(declared, self.outcomes, _row_number)
         return replace(self, domain=declared)
 
+    def one_by_one(self) -> Self:
+        """The answered rows, with each whole-number count written out as that many rows."""
+        repeats = np.where(self.counts % 1, 1, self.counts).astype(int) * self.answered
+        rows = np.repeat(np.arange(len(self)), repeats)
+        return replace(self[rows], counts=self.counts[rows] / repeats[rows])
+
     def dominant(self) -> Floats:
         """For each row, 1 if A stochastically dominates B, 0 if B dominates A, or else NaN."""
         signed = self.probabilities * np.array([[1.0], [-1.0]])

@@ -68,7 +68,9 @@ class Lottery:
     def __str__(self) -> str:
         if len(self.outcomes) == 1:
             return f"{self.outcomes[0]:,.10g} for sure"
-        return ", ".join(f"{100 * p:.3g}%: {x:,.10g}" for x, p in reversed(self._branches()))
+        return "; ".join(
+            f"{100 * p:.3g}% chance of {x:,.10g}" for x, p in reversed(self._branches())
+        )
 
     def __repr__(self) -> str:
         return f"Lottery({{{', '.join(f'{x:.10g}: {p:.6g}' for x, p in self._branches())}}})"

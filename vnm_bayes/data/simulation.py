@@ -68,11 +68,10 @@ def random_questions(
     cuts = np.where(used, 1 + distinct_integers(PROBABILITY_STEPS - 1, (n, 2, most), rng), np.inf)
     cuts = np.sort(cuts, axis=-1)
     steps = np.where(used, np.diff(np.where(used, cuts, 0), prepend=0), 0)
+    drawn = prizes[distinct_integers(len(prizes), (n, 2, most), rng)]
     return checked_choices(
-        np.dstack(
-            [prizes[distinct_integers(len(prizes), (n, 2, most), rng)], np.full((n, 2), otherwise)]
-        ),
-        np.dstack([steps, PROBABILITY_STEPS - steps.sum(axis=-1)]) / PROBABILITY_STEPS,
+        np.dstack([np.full((n, 2), otherwise), drawn]),
+        np.dstack([PROBABILITY_STEPS - steps.sum(axis=-1), steps]) / PROBABILITY_STEPS,
         domain=ends,
     )
 

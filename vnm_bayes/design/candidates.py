@@ -38,7 +38,7 @@ def candidates(domain: Domain, rng: np.random.Generator) -> Choices:
     sure, chance = (x.ravel() for x in np.meshgrid(amounts[1:-1], np.arange(1, steps)))
     low, high = np.full_like(sure, amounts[0]), np.full_like(sure, amounts[-1])
     outcomes = [np.array([[sure, sure], [low, high]])]
-    chances = [np.array([[0 * chance, steps + 0 * chance], [steps - chance, chance]])]
+    chances = [np.array([[steps + 0 * chance, 0 * chance], [steps - chance, chance]])]
 
     count = RANDOM_CANDIDATES
     lowest, lower, upper, highest = amounts[
@@ -48,7 +48,8 @@ def candidates(domain: Domain, rng: np.random.Generator) -> Choices:
     highest = np.where(rng.random(count) < 0.4, amounts[-1], highest)
     inner, outer = rng.integers(1, steps, (2, count))
     # Two in three offer a sure amount: the lower or the upper of the inner pair.
-    inner = np.choose(rng.integers(3, size=count), [0, steps, inner])
+    kind = rng.integers(3, size=count)
+    lower, inner = np.where(kind == 1, upper, lower), np.where(kind == 2, inner, 0)
     outcomes.append(np.array([[lower, upper], [lowest, highest]]))
     chances.append(np.array([[steps - inner, inner], [steps - outer, outer]]))
     arrays = (np.moveaxis(np.dstack(part), -1, 0) for part in (outcomes, chances))

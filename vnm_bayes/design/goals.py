@@ -42,7 +42,10 @@ class WholeCurve:
         return np.asarray(weights @ self.heights / weights.sum(axis=1, keepdims=True))
 
     def gains(self, weights: Floats, margins: Floats) -> Floats:
-        return variance_explained(self.targets(weights), chances(weights, margins))
+        # Close calls alone never show that a person is not guessing, so learn the precision too.
+        precision = 0.5 * np.log(np.minimum(weights.sum(axis=1), 6))
+        targets = np.column_stack([self.targets(weights), precision])
+        return variance_explained(targets, chances(weights, margins))
 
 
 @dataclass(frozen=True, eq=False)

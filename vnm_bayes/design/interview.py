@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,23 +10,20 @@ from numpy.typing import ArrayLike
 
 from vnm_bayes.data.choices import Choices, Question, answer_share
 from vnm_bayes.data.domain import Domain
-from vnm_bayes.data.reading import read_choices
 from vnm_bayes.data.returns import Returns
 from vnm_bayes.data.simulation import Seed, whole_seed
 from vnm_bayes.data.tables import Source
+from vnm_bayes.design.answer_file import AnswerFile
 from vnm_bayes.design.candidates import candidates, in_random_order
 from vnm_bayes.design.goals import BestPortfolio, WholeCurve, most_informative
 from vnm_bayes.design.particles import PARTICLES, Particles
 from vnm_bayes.errors import InputError, check_option, check_positive
-from vnm_bayes.files import atomic
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.likelihood import row_margins
 from vnm_bayes.model.prior import Prior, as_prior
 from vnm_bayes.model.shapes import SHAPES
 from vnm_bayes.portfolio.optimize import Caps, check_stakes, market_of
 from vnm_bayes.result.fit import Fit
-
-SETTINGS = ["domain_low", "domain_high", "seed"]
 
 
 class _Step(NamedTuple):
@@ -47,7 +43,7 @@ class Interview:
     domain : (float, float)
         The lowest and highest amount to ask about. It may hold losses.
     shape, prior
-        As for `fit_bayes`.
+        As for `fit_bayes`. The shape is "concave" by default, or that of a resumed interview.
     returns, wealth, outcomes, max_weight : optional
         As for `optimize_portfolio`.
     stop_regret : float, optional
@@ -71,7 +67,7 @@ class Interview:
         self,
         domain: ArrayLike,
         *,
-        shape: str = "concave",
+        shape: str | None = None,
         prior: Prior | None = None,
         returns: Returns | Source | ArrayLike | None = None,
         wealth: float | None = None,
@@ -81,15 +77,17 @@ class Interview:
         path: str | PathLike[str] | None = None,
         seed: Seed = None,
     ) -> None:
-        check_option("shape", shape, SHAPES)
-        self.domain, self._shape, self._prior = Domain.declared(domain), shape, as_prior(prior)
-        self._path = None if path is None else Path(path).expanduser()
-        saved = self._saved()
-        self.seed = whole_seed(int(saved.column("seed")[0]) if saved and seed is None else seed)
+        self.domain, self._prior = Domain.declared(domain), as_prior(prior)
+        self._file = None if path is None else AnswerFile(path, self.domain)
+        if saved := self._file and self._file.saved:
+            shape = shape or saved.column("shape")[0]
+            seed = saved.column("seed")[0] if seed is None else seed
+        self._shape, self.seed = shape or "concave", whole_seed(seed)
+        check_option("shape", self._shape, SHAPES)
 
         rng = self._rng(0, 0)
         self._pool = candidates(self.domain, rng)
-        weights = self._prior.on(self.domain, self._pool.small_stake, shape)
+        weights = self._prior.on(self.domain, self._pool.small_stake, self._shape)
         self._margins = row_margins(self._pool, weights.basis)
         self._start = Particles.drawn(weights, rng)
         self._goal: WholeCurve | BestPortfolio = WholeCurve.on(weights)
@@ -97,17 +95,17 @@ class Interview:
         if returns is not None and wealth is not None and outcomes is not None:
             if stop_regret is not None:
                 check_positive("stop_regret", stop_regret)
-            if shape != "concave":
+            if self._shape != "concave":
                 raise InputError(f"A portfolio needs shape='concave', not {shape!r}.")
             market = market_of(returns, wealth, outcomes, max_weight)[1]
-            check_stakes(self.domain, market)
+            check_stakes(self.domain, market, "or invest less")
             self._goal = BestPortfolio.on(weights, market, rng)
         elif any(x is not None for x in (returns, wealth, outcomes, stop_regret)):
             raise InputError("To aim at a portfolio, give all of returns=, wealth= and outcomes=.")
 
         self._steps: list[_Step] = []
         self._pending: Question | None = None
-        if saved is not None:
+        if saved:
             for question, answer in zip(saved, saved.to_frame()["choice"], strict=True):
                 self._steps.append(self._step(question, answer))
 
@@ -137,6 +135,7 @@ class Interview:
         return len(self._steps)
 
     def __bool__(self) -> bool:
+        """True even before the first answer."""
         return True
 
     @property
@@ -197,30 +196,6 @@ class Interview:
 
     def _keep(self, steps: list[_Step]) -> None:
         """Save first, so that memory is never ahead of the file."""
-        if self._path is not None:
-            settings = dict(zip(SETTINGS, (*self.domain, self.seed), strict=True))
-            with atomic(self._path) as scratch:
-                self._as_choices(steps).to_frame().assign(**settings).to_csv(scratch, index=False)
+        if self._file is not None:
+            self._file.write(self._as_choices(steps), self._shape, self.seed)
         self._steps = steps
-
-    def _saved(self) -> Choices | None:
-        if self._path is None:
-            return None
-        if self._path.suffix.lower() != ".csv" or not self._path.parent.is_dir():
-            raise InputError(
-                f"Cannot save to {self._path}; name a .csv file in a folder that exists."
-            )
-        if not self._path.exists():
-            return None
-        lines = self._path.read_text("utf-8-sig", "replace").splitlines()
-        if lines and not (lines[0].startswith("a_x1,") and lines[0].endswith(",".join(SETTINGS))):
-            raise InputError(f"{self._path} was not saved by an interview; choose another file.")
-        if not any(lines[1:]):
-            return None
-        saved = read_choices(self._path)
-        if not np.allclose(ends := saved.columns[SETTINGS[:2]].iloc[0], self.domain, 1e-12, 0):
-            raise InputError(
-                f"{self._path} holds an interview on the domain {Domain(*ends)}; resume it with "
-                "that domain, or choose another file."
-            )
-        return saved

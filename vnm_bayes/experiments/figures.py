@@ -36,13 +36,19 @@ def plot_experiment(
     check_option("figure", figure, results["figure"].unique().tolist())
     check_option("error", error, ERRORS)
     ax = axes(ax, "Answers", ERRORS[error])
-    for line, rows in means(results).loc[figure].groupby("line", sort=False):
+    # Open markers of several shapes keep one line from hiding another that equals it.
+    lines = means(results).loc[figure].groupby("line", sort=False)
+    for (line, rows), marker in zip(lines, "sxo^vD+", strict=False):
         answers = rows.index.get_level_values("answers")
-        ax.errorbar(answers, rows[error], rows[f"{error} se"], marker="o", ms=3, label=line)
+        ax.errorbar(
+            answers, rows[error], rows[f"{error} se"], marker=marker, mfc="none", label=line
+        )
     ax.set(xscale="log", yscale="log", title=figure)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axis.set_major_formatter("{x:,g}")
         axis.set_minor_formatter(NullFormatter())
-    ax.legend(frameon=False, fontsize="small")
+    ax.legend(
+        frameon=False, fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2
+    )
     return ax

@@ -27,6 +27,7 @@ class Fits(Mapping[Hashable, Fit]):
 
     _results: dict[str, tuple[Hashable, Fit | str]]
     _jobs: int | None
+    _progress: bool
 
     def __getitem__(self, person: Hashable) -> Fit:
         result = self._results[label_key(person)][1]
@@ -55,7 +56,9 @@ class Fits(Mapping[Hashable, Fit]):
         check_level(level)
         cases = [(result, level) for _, result in self._results.values()]
         people = pd.Index([person for person, _ in self._results.values()], name="person")
-        table = pd.DataFrame(run_all(_row, cases, self._jobs, "Intervals"), people)
+        table = pd.DataFrame(
+            run_all(_row, cases, self._jobs, "Intervals" if self._progress else None), people
+        )
         table = table[[*table.columns.drop(["flags", "error"]), "flags", "error"]]
         return table.rename_axis(
             columns=next((f.interval_name(level) for f in self.values()), None)
@@ -143,7 +146,9 @@ def fit_each(
         for person in choices.people
     ]
     results = run_all(_fit, cases, jobs, "People" if progress else None)
-    fits = Fits({label_key(p): (p, r) for p, r in zip(choices.people, results, strict=True)}, jobs)
+    fits = Fits(
+        {label_key(p): (p, r) for p, r in zip(choices.people, results, strict=True)}, jobs, progress
+    )
     if not fits:
         raise InputError(f"No one could be fitted. For {choices.people[0]!r}: {results[0]}")
     if counts := fits._counts():

@@ -95,7 +95,7 @@ def optimize_portfolio(
     assets, market = market_of(returns, wealth, outcomes, max_weight)
     investor = Investor(fit, market, extend)
     if extend is None:
-        check_stakes(fit.domain, market)
+        check_stakes(fit.domain, market, EXTEND_IT)
 
     weights, value, gap = _solve(investor, criterion, level)
     if solver != "cuts":
@@ -179,7 +179,7 @@ def _check_curve(fit: Fit, criterion: str) -> None:
         raise InputError("criterion='tail' needs draws; use fit_bayes, or criterion='worst-case'.")
 
 
-def check_stakes(domain: Domain, market: Market) -> None:
+def check_stakes(domain: Domain, market: Market, remedy: str) -> None:
     """Refuse a sum that the questions came nowhere near."""
     swing = market.stake * np.ptp(market.returns[:2000].mean(axis=1))
     too_small = domain.width < min(market.stake / 100, swing / 10)
@@ -187,5 +187,5 @@ def check_stakes(domain: Domain, market: Market) -> None:
         meaning = "final wealth" if market.base else "gains"
         raise InputError(
             f"Stakes in the domain {domain} say nothing about the {meaning} of a portfolio of "
-            f"{number(market.stake)}. Ask about sums of that size, check outcomes=, {EXTEND_IT}."
+            f"{number(market.stake)}. Ask about sums of that size, check outcomes=, {remedy}."
         )

@@ -23,11 +23,12 @@ def to_datatree(fit: "Fit", outcomes: ArrayLike | None) -> xr.DataTree:
     points = shown_outcomes(fit.choices) if outcomes is None else fit.domain.check(outcomes)
     points = np.unique(points)
     # One entry for each answer, so that leaving one out does not leave out its repeats.
-    choices = fit.choices
-    repeats = np.where(choices.counts % 1, 1, choices.counts).astype(int) * choices.answered
-    rows = np.repeat(np.arange(len(choices)), repeats)
-    answers, counts = choices.answers[rows], choices.counts[rows] / repeats[rows]
-    by_answer = {"answer": np.arange(len(rows))}
+    choices = fit.choices.one_by_one()
+    answers, counts, by_answer = (
+        choices.answers,
+        choices.counts,
+        {"answer": np.arange(len(choices))},
+    )
     groups = {
         "estimate": xr.Dataset(
             {"utility": ("outcome", fit.utility(points)), "precision": fit.precision},
@@ -37,7 +38,7 @@ def to_datatree(fit: "Fit", outcomes: ArrayLike | None) -> xr.DataTree:
     }
     if isinstance(draws := fit.uncertainty, Draws):
         by_sample = dict(zip(SAMPLE, map(np.arange, draws.precisions.shape), strict=True))
-        pointwise = log_likelihood(draws.margins(choices[rows]), answers * counts, counts)
+        pointwise = log_likelihood(draws.margins(choices), answers * counts, counts)
         # az.loo refuses an answer whose likelihood never varies, as between two equal lotteries.
         still = np.ptp(pointwise, axis=(0, 1)) < 1e-9
         pointwise[..., still] -= np.linspace(0, 1e-9, draws.precisions.size).reshape(

@@ -1,0 +1,66 @@
+"""The file in which an interview keeps its answers."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from vnm_bayes.data.choices import Choices
+from vnm_bayes.data.domain import Domain
+from vnm_bayes.data.numbers import read_numbers
+from vnm_bayes.data.reading import read_choices
+from vnm_bayes.data.tables import read_table
+from vnm_bayes.errors import InputError
+from vnm_bayes.files import atomic
+
+SETTINGS = ["domain_low", "domain_high", "shape", "seed"]
+
+
+class AnswerFile:
+    """The standard table, with the interview's settings and any notes in further columns.
+
+    `saved` holds the answers that were there when it was opened, if any were.
+    """
+
+    def __init__(self, path: str | PathLike[str], domain: Domain) -> None:
+        self._path = Path(path).expanduser()
+        if self._path.suffix.lower() != ".csv" or not self._path.parent.is_dir():
+            raise InputError(f"Cannot save to {path}; name a .csv file in a folder that exists.")
+        self._known = self._content()
+        self.saved = self._read(domain) if self._known.strip() else None
+        self._notes = pd.DataFrame() if self.saved is None else self.saved.columns
+
+    def write(self, choices: Choices, shape: str, seed: int) -> None:
+        if self._content() != self._known:
+            raise InputError(
+                f"{self._path} has changed since this interview last saved it, perhaps in another "
+                "window. Nothing was written; open the interview again to go on from the file."
+            )
+        settings = dict(zip(SETTINGS, (*choices.domain, shape, seed), strict=True))
+        content = (
+            choices.to_frame().join(self._notes).assign(**settings).to_csv(index=False).encode()
+        )
+        with atomic(self._path) as scratch:
+            scratch.write_bytes(content)
+        self._known, self._notes = content, self._notes.head(len(choices))
+
+    def _content(self) -> bytes:
+        return self._path.read_bytes() if self._path.is_file() else b""
+
+    def _read(self, domain: Domain) -> Choices | None:
+        table = read_table(self._path, SETTINGS.__contains__)
+        if not all(name in table.frame for name in SETTINGS):
+            raise InputError(
+                f"{self._path} lacks the columns {', '.join(SETTINGS)}, so it was not saved by an "
+                "interview; choose another file."
+            )
+        if table.frame.empty:
+            return None
+        ends = [column[0] for column in read_numbers(table, SETTINGS[:2]).values()]
+        if not np.allclose(ends, domain, rtol=1e-12, atol=0):
+            raise InputError(
+                f"{self._path} holds an interview on the domain {Domain(*ends)}; resume it with "
+                "that domain, or choose another file."
+            )
+        return read_choices(self._path)
