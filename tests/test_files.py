@@ -262,3 +262,7 @@ def test_a_file_listed_twice_and_a_folder_are_refused(tmp_path):
         vb.read_choices([tmp_path / "choices.csv", tmp_path / "*.csv"])
     with pytest.raises(vb.InputError, match="is a folder"):
         vb.read_choices(tmp_path)
+
+
+def test_a_person_in_the_index_is_not_lost():
+    assert vb.read_choices(EXPECTED.set_index("person")).people == ["p1", "p2"]

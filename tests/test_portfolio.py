@@ -204,3 +204,10 @@ def test_likely_mistakes_warn():
         vb.read_returns(market(), units="percent")
     with pytest.warns(vb.VnmBayesWarning, match="outcomes='gains'"):
         best(vb.fit_mle(person(1000, domain=(-20, 100))))
+
+
+def test_a_month_column_before_the_year_keeps_the_order():
+    months = np.arange(40)
+    frame = pd.DataFrame(PRICES).assign(month=months % 12 + 1, year=2000 + months // 12)
+    returns = vb.read_returns(frame, units="prices")
+    np.testing.assert_allclose(returns.scenarios[:, :2], PRICES[1:] / PRICES[:-1] - 1)

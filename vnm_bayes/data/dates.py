@@ -51,6 +51,8 @@ def date_order(table: Table, dates: list[str]) -> np.ndarray:
         text = pd.Series(frame.index, name="row")
         if text.dtype.kind in "iuf" or not is_date(text):
             return np.arange(len(frame))
+    coarse_first = {"year": -4, "quarter": -3, "month": -2, "week": -1}
+    dates = sorted(dates, key=lambda name: coarse_first.get(plain(name), 0))
     keys = [frame[name] for name in dates] or [pd.Series(frame.index)]
     readings = [_as_times(key) for key in keys]
     orders = [
@@ -86,7 +88,9 @@ def _as_times(column: pd.Series) -> list[np.ndarray]:
     """The ways to read a column as days or numbers: month first, and day first."""
     if column.dtype.kind in "iuf":
         return [] if column.isna().any() else [column.to_numpy()]
-    text = column.astype(str)
+    text = (column.dt.start_time if isinstance(column.dtype, pd.PeriodDtype) else column).astype(
+        str
+    )
     if (numbers := pd.to_numeric(text, errors="coerce")).notna().all():
         return [numbers.to_numpy()]
     year_first = text.str.match(r"\d{4}").all()

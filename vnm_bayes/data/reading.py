@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from glob import glob
+from io import IOBase
 from pathlib import Path
 from typing import Any
 
@@ -121,7 +122,7 @@ def read_choices(
 
 def _expand(source: Source | Sequence[Source]) -> tuple[list[Source], bool]:
     """The sources behind a list or a glob, and whether the user meant several."""
-    listed = not isinstance(source, str | os.PathLike | pd.DataFrame) and isinstance(
+    listed = not isinstance(source, str | os.PathLike | pd.DataFrame | IOBase) and isinstance(
         source, Iterable
     )
     sources: list[Source] = []

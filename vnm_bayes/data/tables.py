@@ -92,7 +92,7 @@ def read_table(
     Columns named in `labels` are read as text, so that "007" and "NA" stay what they are.
     """
     if isinstance(source, pd.DataFrame):
-        return _tidy(Table(source, "the table"))
+        return _tidy(Table(_with_index(source, wanted), "the table"))
     if not isinstance(source, str | PathLike):
         raise InputError(f"Cannot read a {type(source).__name__}; give a path or a DataFrame.")
     path = Path(source).expanduser()
@@ -109,7 +109,7 @@ def read_table(
             raise InputError(f"{path.name} is not an .xlsx workbook; save it as one, or as CSV.")
         if kind in (".parquet", ".pq", ".dta"):
             frame = pd.read_stata(path) if kind == ".dta" else pd.read_parquet(path)
-            return _tidy(Table(frame, path.name))
+            return _tidy(Table(_with_index(frame, wanted), path.name))
         return _tidy(_read_text(path, wanted, labels, encoding or "utf-8-sig"))
     except InputError:
         raise
@@ -124,6 +124,12 @@ def read_table(
         ) from None
     except (ValueError, LookupError, BadZipFile, csv.Error, struct.error) as error:
         raise InputError(f"Cannot read {path.name}: {str(error).strip()}") from error
+
+
+def _with_index(frame: pd.DataFrame, wanted: Wanted | None) -> pd.DataFrame:
+    """Make columns of a named index, which may hold the person."""
+    names = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return frame.reset_index(names) if wanted and names else frame
 
 
 def _read_text(path: Path, wanted: Wanted | None, labels: Sequence[str], encoding: str) -> Table:
