@@ -211,3 +211,9 @@ def test_a_month_column_before_the_year_keeps_the_order():
     frame = pd.DataFrame(PRICES).assign(month=months % 12 + 1, year=2000 + months // 12)
     returns = vb.read_returns(frame, units="prices")
     np.testing.assert_allclose(returns.scenarios[:, :2], PRICES[1:] / PRICES[:-1] - 1)
+
+
+def test_an_asset_may_be_named_index_and_months_may_start_with_their_day():
+    dates = pd.date_range("2020-01-01", periods=40, freq="MS").strftime("%d/%m/%Y")
+    frame = pd.DataFrame({"Date": dates, "Index": PRICES[:, 0]})
+    assert vb.read_returns(frame, units="prices").assets == ("Index", "cash")

@@ -10,7 +10,7 @@ from vnm_bayes.data.tables import Table, plain
 from vnm_bayes.errors import InputError, warn
 
 DATE_NAME = re.compile(
-    r"(dates?|datum|datetime|time(stamp)?|year|quarter|month|week|day|period|scenario|index)"
+    r"(dates?|datum|datetime|time(stamp)?|year|quarter|month|week|day|period|scenario)"
     r"|column 1|unnamed: 0"
 )
 
@@ -20,7 +20,9 @@ def is_date(column: pd.Series) -> bool:
         return True
     if DATE_NAME.fullmatch(plain(column.name)):
         return True
-    if column.dtype.kind == "i":  # years, or digits such as 192607 and 20140102
+    if column.dtype.kind == "i":  # row numbers, years, or digits such as 192607 and 20140102
+        if plain(column.name) == "index" and (column.diff()[1:] == 1).all():
+            return True
         digits = r"(18|19|20)\d\d((0[1-9]|1[0-2])([0-3]\d)?)?"
         rising = column.is_monotonic_increasing or column.is_monotonic_decreasing
         return rising and len(column) > 5 and all(re.fullmatch(digits, str(x)) for x in column)
@@ -70,12 +72,12 @@ def date_order(table: Table, dates: list[str]) -> np.ndarray:
         )
     order = agreed[0]
     if len(keys) == 1 and not pd.to_numeric(keys[0].astype(str), errors="coerce").notna().all():
-        _warn_of_gap(table, order, next(t for t in readings[0] if (np.diff(t[order]) > 0).all()))
+        gaps = (np.diff(days[order]) for days in readings[0])
+        _warn_of_gap(table, order, min((steps for steps in gaps if steps.min() > 0), key=np.max))
     return np.asarray(order)
 
 
-def _warn_of_gap(table: Table, order: np.ndarray, days: np.ndarray) -> None:
-    steps = np.diff(days[order])
+def _warn_of_gap(table: Table, order: np.ndarray, steps: np.ndarray) -> None:
     if steps.max() > max(1.9 * np.median(steps), 14):
         warn(
             f"{table.place(order[steps.argmax() + 1])} comes {steps.max():.0f} days after the date "
@@ -88,9 +90,9 @@ def _as_times(column: pd.Series) -> list[np.ndarray]:
     """The ways to read a column as days or numbers: month first, and day first."""
     if column.dtype.kind in "iuf":
         return [] if column.isna().any() else [column.to_numpy()]
-    text = (column.dt.start_time if isinstance(column.dtype, pd.PeriodDtype) else column).astype(
-        str
-    )
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.start_time
+    text = column.astype(str)
     if (numbers := pd.to_numeric(text, errors="coerce")).notna().all():
         return [numbers.to_numpy()]
     year_first = text.str.match(r"\d{4}").all()

@@ -88,28 +88,12 @@ class Layout:
 
         used = [term.column for side in terms for branch in side for term in branch if term]
         numbers = read_numbers(table, dict.fromkeys(filter(None, [*used, count])), self.decimal)
-        for name in {outcome.column for side in terms for outcome, _ in side if outcome}:
-            if (
-                name is not None
-                and 0 < table.percent_signs(name).sum() < (np.abs(numbers[name]) > 0).sum()
-            ):
-                raise InputError(
-                    f"{table.place(int(table.percent_signs(name).argmax()))} has a percentage "
-                    f"among the amounts of column {name!r}; write it as an amount."
-                )
+        for name in filter(None, {x.column for side in terms for x, _ in side if x}):
+            _refuse_stray_percentage(table, name, numbers[name])
         # Stored with rows innermost, as every check runs down the rows.
         values = np.zeros((2, 2, max(map(len, sides)), len(table.frame)))
         for side, branches in enumerate(terms):
-            for branch, pair in enumerate(branches):
-                for kind, term in enumerate(pair):
-                    if term is not None:
-                        cells = 1.0 if term.column is None else numbers[term.column]
-                        np.divide(cells, term.divisor, out=values[kind, side, branch])
-                        if term.factor != 1:
-                            values[kind, side, branch] *= term.factor
-            for branch in (i for i, (_, probability) in enumerate(branches) if probability is None):
-                rest = 1 - np.nansum(values[1, side], axis=0)
-                values[1, side, branch] = np.where(np.abs(rest) < 1e-6, 0, rest)
+            _fill(values[:, side], branches, numbers)
         outcomes, probabilities = np.moveaxis(values, -1, 1)
         return Parts(
             outcomes,
@@ -132,6 +116,31 @@ class Layout:
                     "code means, as in codes={1: 'A', 0: 'B', -1: None}."
                 )
         return np.array([*(shares[_code_key(cell)] for cell in cells), np.nan])[positions]
+
+
+def _fill(lottery: Floats, branches: list[list[Term | None]], numbers: dict[str, Floats]) -> None:
+    """Write the branches' outcomes and probabilities into an array of zeros."""
+    rest = None
+    for branch, terms in enumerate(branches):
+        for cells, term in zip(lottery[:, branch], terms, strict=True):
+            if term is None:
+                rest = cells
+                continue
+            np.multiply(1.0 if term.column is None else numbers[term.column], term.factor, cells)
+            if term.divisor != 1:
+                cells /= term.divisor
+    if rest is not None:
+        left = 1 - np.nansum(lottery[1], axis=0)
+        rest[:] = np.where(np.abs(left) < 1e-6, 0, left)
+
+
+def _refuse_stray_percentage(table: Table, name: str, amounts: Floats) -> None:
+    signs = table.percent_signs(name)
+    if signs.any() and signs.sum() < (np.abs(amounts) > 0).sum():
+        raise InputError(
+            f"{table.place(int(signs.argmax()))} has a percentage among the amounts of column "
+            f"{name!r}; write it as an amount."
+        )
 
 
 def _is_mapping(branches: Any) -> bool:

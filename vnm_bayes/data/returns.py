@@ -117,19 +117,9 @@ def read_returns(
         )
     likelihoods = _row_weights(numbers[weight] if weight else weights, len(values))
 
-    rows_needed = horizon + (units == "prices")
-    if len(values) < rows_needed + 1:
-        raise InputError(
-            f"{table.name} has {len(values)} rows, and two scenarios at horizon={horizon} need "
-            f"{rows_needed + 1}. Give more rows or a shorter horizon."
-        )
-    if rows_needed > 1:
-        order = date_order(table, dates)
-        values, likelihoods = values[order], likelihoods[order][rows_needed - 1 :]
-        if units == "prices":
-            values = values[horizon:] / values[:-horizon] - 1
-        else:
-            values = sliding_window_view(1 + values, horizon, axis=0).prod(axis=-1) - 1
+    values, likelihoods = _over_horizon(
+        table, dates, values, likelihoods, horizon, units == "prices"
+    )
     if cash is None:
         values = np.column_stack([values, np.full(len(values), cash_rate)])
     if not likelihoods.any():
@@ -143,6 +133,25 @@ def read_returns(
         values[possible],
         likelihoods[possible] / likelihoods.sum(),
     )
+
+
+def _over_horizon(
+    table: Table, dates: list[str], values: Floats, likelihoods: Floats, horizon: int, prices: bool
+) -> tuple[Floats, Floats]:
+    """The return over each run of rows, and the weight of the run's last row."""
+    span = horizon + prices
+    if len(values) <= span:
+        raise InputError(
+            f"{table.name} has {len(values)} rows, and two scenarios at horizon={horizon} need "
+            f"{span + 1}. Give more rows or a shorter horizon."
+        )
+    if span == 1:
+        return values, likelihoods
+    order = date_order(table, dates)
+    values, likelihoods = values[order], likelihoods[order][span - 1 :]
+    if prices:
+        return values[horizon:] / values[:-horizon] - 1, likelihoods
+    return sliding_window_view(1 + values, horizon, axis=0).prod(axis=-1) - 1, likelihoods
 
 
 def _as_frame(source: ArrayLike) -> pd.DataFrame:

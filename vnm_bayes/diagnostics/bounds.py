@@ -1,6 +1,7 @@
-"""The paper's error bounds, section 3.4. They overflow floats, so they are kept as logarithms."""
+"""The paper's error bounds, section 3.4. They overflow floats, so they are computed as decimals."""
 
 from dataclasses import dataclass
+from decimal import MAX_EMAX, MIN_EMIN, Decimal, localcontext
 from html import escape
 
 import numpy as np
@@ -131,54 +132,83 @@ def error_bounds(
     cap, slope, error = _constants(fit, max_precision, lipschitz)
     likelihood = Likelihood.of(fit.choices)
     spectrum = Spectrum.of(likelihood)
-    dimension, (smallest, largest) = len(spectrum.eigenvalues), spectrum.eigenvalues[[0, -1]]
-    answers, mesh = likelihood.totals.sum(), float(np.diff(likelihood.grid).max())
-    diameter = cap * np.sqrt(dimension)
+    mesh = float(np.diff(likelihood.grid).max())
+    with localcontext(Emax=MAX_EMAX, Emin=MIN_EMIN):
+        rows = _bounds(likelihood, spectrum, error, level, cap, slope * mesh, regulariser)
+    dimension, smallest = len(spectrum.eigenvalues), float(spectrum.eigenvalues[0])
+    return ErrorBounds(
+        pd.DataFrame(rows.values(), list(rows)),
+        spectrum.rank,
+        dimension,
+        smallest,
+        level,
+        cap,
+        slope,
+        mesh,
+    )
 
-    def log_noise(rank: int) -> float:
-        tail = -np.log1p(-level)
-        spread = (rank + 2 * np.sqrt(rank * tail) + 2 * tail) / answers
-        return float(np.log(spread) / 2 + np.log(2) + np.logaddexp(0, 2 * cap))
 
-    def log_root(rank: int, ridge: float) -> float:
-        ridged = 2 * np.log(diameter) + np.log(ridge) if ridge else -np.inf
-        return float(np.logaddexp(2 * log_noise(rank), ridged) / 2)
+def _bounds(
+    likelihood: Likelihood,
+    spectrum: Spectrum,
+    error: Curve,
+    level: float,
+    cap: float,
+    largest_rise: float,
+    regulariser: float | None,
+) -> dict[str, dict[str, object]]:
+    answers, dimension = float(likelihood.totals.sum()), len(spectrum.eigenvalues)
+    smallest, largest = map(Decimal, spectrum.eigenvalues[[0, -1]])
+    c, t = Decimal(cap), Decimal(-np.log1p(-level))
+    omega, diameter = 1 / (2 + 2 * (2 * c).exp()), c * Decimal(dimension).sqrt()
 
-    def log_weighted(ridge: float) -> float:
-        return float(np.logaddexp(log_noise(spectrum.rank), log_root(spectrum.rank, ridge)))
+    def root(rank: int, ridge: Decimal) -> Decimal:
+        noise = (rank + 2 * (rank * t).sqrt() + 2 * t) / (omega**2 * Decimal(answers))
+        return (noise + ridge * diameter**2).sqrt()
+
+    def theorem_2(ridge: Decimal) -> Decimal:
+        return root(spectrum.rank, Decimal(0)) + root(spectrum.rank, ridge)
+
+    def proposition_5(ridge: Decimal) -> Decimal:
+        return theorem_2(ridge) / (smallest + ridge).sqrt() if ridge.is_finite() else diameter
+
+    def corollary_1(ridge: Decimal) -> Decimal:
+        return 2 * (
+            root(dimension, ridge) / (smallest + ridge).sqrt() if ridge.is_finite() else diameter
+        )
 
     # Proposition 5 is least at lambda = 0 if that beats Lemma 1, which is its limit at infinity.
-    informative = smallest > 0 and log_weighted(0) < np.log(diameter * np.sqrt(smallest))
-    ridge = regulariser or (0.0 if informative else np.inf)
-    l2 = np.log(diameter) if np.isinf(ridge) else log_weighted(ridge) - np.log(smallest + ridge) / 2
-    simple_ridge = 0.0 if smallest > 0 else ridge
-    simple = np.log(2) + (
-        np.log(diameter)
-        if np.isinf(simple_ridge)
-        else log_root(dimension, simple_ridge) - np.log(smallest + simple_ridge) / 2
-    )
-    between, light = np.log(slope * cap * mesh), regulariser or 0.0
-    on_grid, anywhere = np.linalg.norm(error(likelihood.grid)), np.abs(error.values).max()
-    weighted = np.sqrt(
-        likelihood.totals @ likelihood.margins(error) ** 2 / answers + light * on_grid**2
-    )
-    widest = diameter * np.sqrt(largest + light)
-    rows = {
-        "Theorem 2": ("weighted", log_weighted(light), widest, light, weighted),
-        "Proposition 5": ("l2", l2, diameter, ridge, on_grid),
-        "Corollary 1": ("l2", simple, diameter, simple_ridge, on_grid),
-        "Theorem 3": ("largest", np.logaddexp(between, l2), cap, ridge, anywhere),
-        "Corollary 2": ("largest", np.logaddexp(between, simple), cap, simple_ridge, anywhere),
-    }  # fmt: skip
-    table = pd.DataFrame(
-        rows.values(), list(rows), ["error", "log", "trivial", "regulariser", "distance"]
-    )
-    with np.errstate(divide="ignore", over="ignore"):
-        logs = np.logaddexp(table.pop("log"), np.log(table["distance"]))
-        table.insert(1, "bound", np.exp(logs))
-    table.insert(2, "log10", logs / np.log(10))
-    table.insert(4, "vacuous", logs > np.log(table["trivial"]) - 1e-9)
-    return ErrorBounds(table, spectrum.rank, dimension, float(smallest), level, cap, slope, mesh)
+    light = Decimal(float(regulariser or 0))
+    best = light if light or (smallest and proposition_5(light) < diameter) else Decimal("inf")
+    simple, between = Decimal(0) if smallest else best, c * Decimal(largest_rise)
+    on_grid, anywhere = float(np.linalg.norm(error(likelihood.grid))), np.abs(error.values).max()
+    in_margins = likelihood.totals @ likelihood.margins(error) ** 2 / answers
+    weighted = np.sqrt(in_margins + float(light) * on_grid**2)
+
+    def row(norm: str, bound: Decimal, ridge: Decimal) -> dict[str, object]:
+        trivial, distance = {
+            "weighted": (diameter * (largest + ridge).sqrt(), weighted),
+            "l2": (diameter, on_grid),
+            "largest": (c, anywhere),
+        }[norm]
+        bound += Decimal(distance)
+        return {
+            "error": norm,
+            "bound": float(bound),
+            "log10": float(bound.log10()),
+            "trivial": float(trivial),
+            "vacuous": bound >= trivial,
+            "regulariser": float(ridge),
+            "distance": distance,
+        }
+
+    return {
+        "Theorem 2": row("weighted", theorem_2(light), light),
+        "Proposition 5": row("l2", proposition_5(best), best),
+        "Corollary 1": row("l2", corollary_1(simple), simple),
+        "Theorem 3": row("largest", between + proposition_5(best), best),
+        "Corollary 2": row("largest", between + corollary_1(simple), simple),
+    }
 
 
 def _constants(
@@ -194,4 +224,4 @@ def _constants(
     if fit.method != "MLE" or own.sigma or max_precision or lipschitz:
         mle = estimate(fit.choices, Assumptions(own.shape, slope, cap)).theta
     knots = np.union1d(fit.theta.knots, mle.knots)
-    return cap, slope, Curve(knots, fit.theta(knots) - mle(knots))
+    return float(cap), float(slope), Curve(knots, fit.theta(knots) - mle(knots))
