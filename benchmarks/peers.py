@@ -82,4 +82,5 @@ def portfolio_lp(knots, values, returns, wealth, cap, solver):
     lines = zip(slopes * wealth, values[:-1] + slopes * (wealth - knots[:-1]), strict=True)
     constraints = [growth == returns @ weights, cp.sum(weights) <= 1, weights <= cap]
     constraints += [heights <= slope * growth + intercept for slope, intercept in lines]
-    return cp.Problem(cp.Maximize(cp.sum(heights) / len(returns)), constraints).solve(solver=solver)
+    problem = cp.Problem(cp.Maximize(cp.sum(heights) / len(returns)), constraints)
+    return problem.solve(solver=solver, time_limit=60.0)

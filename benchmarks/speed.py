@@ -142,22 +142,25 @@ def posterior():
 
 
 def reading():
+    wide = person("square root", 1_000_000, seed=7).to_frame()
+    wide = wide.assign(person=[f"p{row // 100}" for row in range(len(wide))])
+    narps = pd.read_csv(data_folder() / "tidy" / "narps.csv").sample(
+        len(wide), replace=True, random_state=0
+    )
+    tables = {
+        "100,000 by 18 columns": wide.head(100_000),
+        "1,000,000 by 18 columns": wide,
+        "1,000,000 by 8, numbered people": narps.assign(person=np.arange(len(wide)) // 100),
+    }
     rows = {}
     with tempfile.TemporaryDirectory() as folder:
-        for answers in (10_000, 100_000, 1_000_000):
+        for name, table in tables.items():
             path = Path(folder, "choices.csv")
-            table = person("square root", answers, seed=7).to_frame()
-            table.assign(person=[f"p{row // 100}" for row in range(answers)]).to_csv(
-                path, index=False
-            )
+            table.to_csv(path, index=False)
             ours, theirs = (
                 seconds(partial(read, path), 2)[0] for read in (vb.read_choices, pd.read_csv)
             )
-            rows[answers] = {
-                "ours": ours,
-                "pandas.read_csv": theirs,
-                "times as long": ours / theirs,
-            }
+            rows[name] = {"ours": ours, "pandas.read_csv": theirs, "times as long": ours / theirs}
     show("read_choices, seconds", pd.DataFrame(rows).T)
 
 

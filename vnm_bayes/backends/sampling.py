@@ -71,8 +71,9 @@ def sample(
         checks = _checks(result, outcomes) | {"seed": seed, "runs": attempt + 1}
         if not trouble(checks) or len(runs) == 5:
             break
-        # NUTS turns back once its fast directions have; the slow ones need longer paths.
-        settings["mindepth"] = 5
+        if checks["ess"] < FEWEST_EFFECTIVE:
+            # NUTS turns back once its fast directions have; the slow ones need longer paths.
+            settings["mindepth"] = 5
         if checks["divergences"]:
             runs, settings["tune"] = [], 600
             settings["target_accept"] = min(1 - (1 - settings["target_accept"]) / 4, 0.999)

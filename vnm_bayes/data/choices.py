@@ -19,7 +19,7 @@ from vnm_bayes.errors import InputError
 # The share of each answer that goes to lottery A.
 ANSWERS = {"A": 1.0, "B": 0.0, "tie": 0.5}
 # Rows are checked in blocks that fit in the processor's cache.
-BLOCK = 16_384
+BLOCK = 32_768
 
 
 class Question(NamedTuple):

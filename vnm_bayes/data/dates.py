@@ -15,7 +15,7 @@ DATE_NAME = re.compile(
 )
 
 
-def is_date(column: pd.Series) -> bool:
+def _is_date(column: pd.Series) -> bool:
     if column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
         return True
     if DATE_NAME.fullmatch(plain(column.name)):
@@ -34,16 +34,20 @@ def is_date(column: pd.Series) -> bool:
     )
 
 
-def check_dated(table: Table, dates: list[str]) -> None:
-    """Refuse a row such as "Total" or "Average" among rows that have dates."""
+def date_columns(table: Table) -> list[str]:
+    """The columns that hold dates. A row such as "Total" among them is refused."""
+    kinds = zip(table.frame.columns.tolist(), table.frame.dtypes.tolist(), strict=True)
+    maybe = [name for name, dtype in kinds if dtype.kind != "f" or DATE_NAME.fullmatch(plain(name))]
+    dates = [name for name in maybe if _is_date(table.frame[table.require(name)])]
     for name in dates:
         dated = table.frame[name].astype(str).str.contains(r"\d", na=False).to_numpy()
-        if dated.mean() > 0.8 and not dated.all():
+        if 0.8 * len(dated) < dated.sum() < len(dated):
             row = int(dated.argmin())
             raise InputError(
                 f"{table.place(row)} has {table.frame[name].iloc[row]!r} for {name!r}, which is "
                 "no date; correct it, or delete the row."
             )
+    return dates
 
 
 def date_order(table: Table, dates: list[str]) -> np.ndarray:
@@ -51,7 +55,7 @@ def date_order(table: Table, dates: list[str]) -> np.ndarray:
     frame = table.frame
     if not dates and not isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex):
         text = pd.Series(frame.index, name="row")
-        if text.dtype.kind in "iuf" or not is_date(text):
+        if text.dtype.kind in "iuf" or not _is_date(text):
             return np.arange(len(frame))
     coarse_first = {"year": -4, "quarter": -3, "month": -2, "week": -1}
     dates = sorted(dates, key=lambda name: coarse_first.get(plain(name), 0))

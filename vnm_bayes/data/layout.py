@@ -19,6 +19,7 @@ type Branches = Sequence[tuple[str | float, str | float]]
 
 STANDARD_BRANCH = re.compile(r"([ab])[_ ]([xp])(\d+)")
 TERM = re.compile(r"(-?)\s*(.+?)(?:\s*/\s*(\d*\.?\d+))?")
+WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})(\.0+)?")
 REST = "rest"
 MAP_IT = "For another layout, map its columns with a=, b=, choice= and codes=."
 
@@ -66,17 +67,14 @@ class Layout:
         if not isinstance(self.codes, Mapping | None):
             raise InputError(f"codes={self.codes!r} is not a mapping such as {{1: 'A', 0: 'B'}}.")
 
-    @property
-    def labels(self) -> list[str]:
-        return [self.choice or "choice", self.person or "person"]
-
     def wants(self, name: str) -> bool:
         """Whether a header's cell names a column of this layout."""
+        labels = [plain(self.choice or "choice"), plain(self.person or "person")]
         if self.a is None or self.b is None:
-            return name in map(plain, self.labels) or bool(STANDARD_BRANCH.fullmatch(name))
+            return name in labels or bool(STANDARD_BRANCH.fullmatch(name))
         terms = [TERM.fullmatch(plain(term)) for branch in (*self.a, *self.b) for term in branch]
         named = [term[2] for term in terms if term and not re.fullmatch(r"[\d.]+", term[2])]
-        return name in [*map(plain, self.labels), *named]
+        return name in [*labels, *named]
 
     def read(self, table: Table) -> Parts:
         sides = _standard_branches(table) if self.a is None or self.b is None else [self.a, self.b]
@@ -218,17 +216,15 @@ def _other_columns(table: Table, person: str | None, used: set[str]) -> pd.DataF
 
 def _labels(column: pd.Series) -> Any:
     """A column's values, as whole numbers where that loses nothing."""
-    if column.dtype.kind == "O":
+    is_text = isinstance(column.dtype, pd.StringDtype)
+    if column.dtype.kind == "O" and (
+        not is_text or column.head(1).str.fullmatch(WHOLE.pattern).any()
+    ):
         with suppress(TypeError):
             codes, cells = distinct(column)
-            whole = (codes >= 0).all() and all(
-                re.fullmatch(r"(0|-?[1-9]\d{0,17})(\.0+)?", str(x)) for x in cells
-            )
-            if whole or not isinstance(column.dtype, pd.StringDtype):
-                labels = pd.Index(
-                    [int(str(x).partition(".")[0]) for x in cells] if whole else cells
-                )
-                return labels.array.take(codes, allow_fill=not whole)
+            whole = (codes >= 0).all() and all(WHOLE.fullmatch(str(cell)) for cell in cells)
+            labels = pd.Index([int(str(x).partition(".")[0]) for x in cells] if whole else cells)
+            return labels.array.take(codes, allow_fill=not whole)
     if column.dtype.kind == "f" and (column % 1 == 0).all() and (column.abs() < 2**53).all():
         return column.to_numpy(dtype=np.int64)
     return column.array.copy()

@@ -96,7 +96,7 @@ def read_choices(
     layout = Layout(a, b, choice, codes, person, count, decimal)
     sources, several = _expand(source)
     tables = [
-        read_table(one, layout.wants, labels=layout.labels, encoding=encoding, sheet=sheet)
+        read_table(one, layout.wants, labels=[person or "person"], encoding=encoding, sheet=sheet)
         for one in sources
     ]
     parts = [layout.read(table) for table in tables]
@@ -188,7 +188,7 @@ def _joined(parts: list[Parts]) -> Parts:
 
 def _warn_of_mistakes(choices: Choices) -> None:
     """Catch what would give a confident wrong answer. An even sample of the rows shows it."""
-    sample = choices[:: 1 + len(choices) // 20_000]
+    sample = choices[:: 1 + len(choices) // 5000]
     for name, column in sample.columns.items():
         several = PERSON_LIKE.fullmatch(plain(name)) and 1 < column.nunique() <= len(column) / 2
         if several and not choices.people:

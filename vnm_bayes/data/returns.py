@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats, as_floats, freeze
-from vnm_bayes.data.dates import check_dated, date_order, is_date
+from vnm_bayes.data.dates import date_columns, date_order
 from vnm_bayes.data.numbers import read_numbers
 from vnm_bayes.data.tables import Source, Table, plain, read_table
 from vnm_bayes.errors import InputError, check_option, check_whole, is_number, warn
@@ -102,9 +102,7 @@ def read_returns(
     frame = source if isinstance(source, str | PathLike | pd.DataFrame) else _as_frame(source)
     table = read_table(frame, encoding=encoding, sheet=sheet)
     cash, weight = (table.require(x) if isinstance(x, str) else None for x in (cash_rate, weights))
-    dates = [str(name) for name, column in table.frame.items() if is_date(column)]
-    if len(table.frame):
-        check_dated(table, dates)
+    dates = date_columns(table)
     names = _asset_columns(table, assets, [cash, weight, *dates])
     numbers = read_numbers(table, filter(None, [*names, cash, weight]), decimal)
     values = _checked_values(

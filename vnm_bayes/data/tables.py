@@ -7,7 +7,7 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -91,6 +91,7 @@ def read_table(
 
     Columns named in `labels` are read as text, so that "007" and "NA" stay what they are.
     """
+    wanted = cache(wanted) if wanted else None
     if isinstance(source, pd.DataFrame):
         return _tidy(Table(_with_index(source, wanted), "the table"))
     if not isinstance(source, str | PathLike):
@@ -171,9 +172,19 @@ def _read_text(path: Path, wanted: Wanted | None, labels: Sequence[str], encodin
                 skipinitialspace=any(f'{delimiter} "' in line for line in lines),
             )
 
-    frame = parse(as_text)
+    # Forcing text is slow, and needless for a column whose first cells show that it is text.
+    first = next((row for row in rows[top + 1 :] if len(row) >= len(rows[top])), names)
+    plainly_text = {
+        i for i in as_text if re.fullmatch(r"(?i)(?!true|false|inf|nan)[a-z].*", first[i])
+    }
+    frame = parse(as_text - plainly_text)
     # Where commas may be decimal marks, "1.200" must not be taken for 1.2 unseen.
-    if delimiter == ";" or any(_has_comma_numbers(frame[i]) for i in frame if i not in as_text):
+    mixed = any(frame[i].dtype == object for i in plainly_text)
+    if (
+        mixed
+        or delimiter == ";"
+        or any(_has_comma_numbers(frame[i]) for i in frame if i not in as_text)
+    ):
         frame = parse(set(range(len(names))))
     frame = frame.set_axis(names, axis=1).set_axis(pd.RangeIndex(len(frame)) + top + 2)
     table = Table(frame, path.name, "line", semicolons=delimiter == ";")
@@ -230,8 +241,8 @@ def _header_row(rows: list[list[str]], wanted: Wanted | None, name: str) -> int:
     filled = list(map(_filled, rows))
     if not any(filled):
         raise InputError(f"{name} is empty; it needs a header and at least one row.")
-    if _hits(rows, wanted):
-        return int(np.argmax([_hits([row], wanted) for row in rows]))
+    if any(hits := [_hits([row], wanted) for row in rows]):
+        return int(np.argmax(hits))
     # A header may leave the first column, the dates, unnamed.
     usual = Counter(filter(None, filled)).most_common(1)[0][0]
     unnamed_first = [bool(row) and not plain(row[0]) for row in rows]
@@ -263,12 +274,13 @@ def _tidy(table: Table) -> Table:
 
 def _stripped(column: pd.Series) -> pd.Series:
     try:
-        codes, values = distinct(column)
+        cells = column.unique().tolist()
     except TypeError:  # cells that hold lists, which are only ever carried along
         return column
-    stripped = [value.strip() or None if isinstance(value, str) else value for value in values]
-    if stripped == values:
+    if all(cell and cell == cell.strip() for cell in cells if isinstance(cell, str)):
         return column
+    codes, cells = distinct(column)
+    stripped = [cell.strip() or None if isinstance(cell, str) else cell for cell in cells]
     return pd.Series(np.array([*stripped, None], dtype=object)[codes], column.index)
 
 

@@ -79,7 +79,7 @@ class Particles:
 
         points = (self.normals[self.pick(PARTICLES)] - centre) @ np.linalg.inv(root).T
         heights, stride = log_ratio(points), self.stride
-        for _ in range(np.clip(1200 // len(answers), 4, 10)):
+        for _ in range(np.clip(700 // len(answers), 4, 10)):
             proposed = np.sqrt(1 - stride**2) * points + stride * rng.standard_normal(points.shape)
             new_heights = log_ratio(proposed)
             accepted = new_heights - heights > -rng.exponential(size=PARTICLES)

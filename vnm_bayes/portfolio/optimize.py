@@ -130,7 +130,7 @@ def market_of(
 
 def _solve(investor: Investor, criterion: str, level: float | None) -> tuple[Floats, float, float]:
     if criterion == "expected":
-        return maximise_by_cuts(investor.market, investor.utility, 1e-8)
+        return maximise_by_cuts(investor.market, investor.utility, 5e-8)
     tail = criterion == "tail"
     level = (0.9 if tail else 0.95) if level is None else level
     check_level(level)

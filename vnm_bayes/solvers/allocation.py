@@ -52,9 +52,10 @@ class Market:
 
     def feasible(self, weights: Floats) -> Floats:
         """Clear a solver's rounding from its weights."""
-        risky = np.where(weights > 1e-9, np.minimum(weights, self.caps), 0)[:-1]
-        risky /= max(risky.sum(), 1)
-        return np.append(risky, 1 - risky.sum() if risky.sum() < 1 - 1e-12 else 0)
+        weights = np.minimum(weights, self.caps) * (weights > 1e-9)
+        invested = float(weights[:-1].sum())
+        weights[-1] = 1 - invested if invested < 1 - 1e-12 else 0
+        return weights / max(invested, 1)
 
 
 def maximise_by_cuts(
@@ -87,10 +88,10 @@ def maximise_by_cuts(
         top = program.maximise(height)
         last_bound, bound = bound, origin + unit * top[-1]
         if bound - best_value <= tolerance * min(1000 * unit, 1):
-            return best, best_value, max(bound - best_value, 0)
+            return market.feasible(best), best_value, max(bound - best_value, 0)
         # Staying near the best point damps swings; a stalled bound needs the full step.
         share = 0.3 if bound < last_bound - 1e-15 else 1
-        trial = market.feasible(best + share * (top[:-1] - best))
+        trial = best + share * (top[:-1] - best)
     raise SolverError("The portfolio did not converge; use solver='highs'.")
 
 
