@@ -72,15 +72,17 @@ def dirichlet_model(choices):
     return model, hinges
 
 
-def portfolio_lp(knots, values, returns, wealth, cap, solver):
+def portfolio_lp(knots, values, returns, wealth, cap, solver, as_printed):
     """The linear program of section 4.3, in fractions of wealth. Returns the expected utility."""
     import cvxpy as cp
 
     slopes = np.diff(values) / np.diff(knots)
     weights, heights = cp.Variable(returns.shape[1], nonneg=True), cp.Variable(len(returns))
-    growth = cp.Variable(len(returns))
+    # A variable for each scenario's growth makes the program far sparser than the printed one.
+    growth = returns @ weights if as_printed else cp.Variable(len(returns))
     lines = zip(slopes * wealth, values[:-1] + slopes * (wealth - knots[:-1]), strict=True)
-    constraints = [growth == returns @ weights, cp.sum(weights) <= 1, weights <= cap]
+    constraints = [cp.sum(weights) <= 1, weights <= cap]
+    constraints += [] if as_printed else [growth == returns @ weights]
     constraints += [heights <= slope * growth + intercept for slope, intercept in lines]
     problem = cp.Problem(cp.Maximize(cp.sum(heights) / len(returns)), constraints)
-    return problem.solve(solver=solver, time_limit=60.0)
+    return problem.solve(solver=solver)

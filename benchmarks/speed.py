@@ -185,8 +185,12 @@ def portfolio():
     rows = {}
     for name, returns in markets.items():
         lp = partial(peers.portfolio_lp, knots, values, returns, 40_000, 0.3)
-        rivals = {solver: partial(lp, solver) for solver in ("HIGHS", "CLARABEL")}
-        rows[name] = race(lambda returns=returns: best(returns).expected_utility, rivals, 1e-6)
+        for form in ("as printed", "sparse"):
+            # HiGHS, the slower on the sparse form, is left out of the largest printed one.
+            solvers = ["CLARABEL"] + ["HIGHS"] * (form == "sparse" or len(returns) < 5000)
+            rivals = {solver: partial(lp, solver, form == "as printed") for solver in solvers}
+            ours = partial(lambda table: best(table).expected_utility, returns)
+            rows[name, form] = race(ours, rivals, 1e-6)
     show("optimize_portfolio against the paper's LP, milliseconds", pd.DataFrame(rows).T)
     huge = market(100_000, 50)
     taken = seconds(partial(best, huge))[0]

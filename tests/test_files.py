@@ -266,3 +266,9 @@ def test_a_file_listed_twice_and_a_folder_are_refused(tmp_path):
 
 def test_a_person_in_the_index_is_not_lost():
     assert vb.read_choices(EXPECTED.set_index("person")).people == ["p1", "p2"]
+
+
+def test_a_long_file_keeps_its_labels(tmp_path):
+    header, row = CLEAN.splitlines()[:2]
+    rows = [row.replace("p1", name) for name in ["7"] * 200_000 + ["x", "007"]]
+    assert read(tmp_path, "\n".join([header, *rows])).people == ["7", "x", "007"]

@@ -28,6 +28,7 @@ MOST_ROWS = 10_000_000
 # The header must be among this many first lines.
 TOP_LINES = 60
 DELIMITERS = "\t;|,"
+SAFE_LABEL = re.compile(r"(?i)[1-9]\d{0,11}|0|(?!true|false|inf|nan)[a-z].*")
 BLANKS = ["", "NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "None", "#N/A", ".", "-"]
 
 
@@ -172,14 +173,18 @@ def _read_text(path: Path, wanted: Wanted | None, labels: Sequence[str], encodin
                 skipinitialspace=any(f'{delimiter} "' in line for line in lines),
             )
 
-    # Forcing text is slow, and needless for a column whose first cells show that it is text.
-    first = next((row for row in rows[top + 1 :] if len(row) >= len(rows[top])), names)
-    plainly_text = {
-        i for i in as_text if re.fullmatch(r"(?i)(?!true|false|inf|nan)[a-z].*", first[i])
+    # Forcing text is slow. A long file does without, where its first labels would lose nothing.
+    long = path.stat().st_size > 5_000_000
+    safe = {
+        i
+        for i in as_text
+        if long and all(SAFE_LABEL.fullmatch("".join(row[i : i + 1])) for row in rows[top + 1 :])
     }
-    frame = parse(as_text - plainly_text)
+    frame = parse(as_text - safe)
+    for i in (i for i in frame if i not in as_text and isinstance(frame[i].dtype, pd.StringDtype)):
+        frame[i] = pd.Categorical.from_codes(*distinct(frame[i]))  # hashed once, not at each check
     # Where commas may be decimal marks, "1.200" must not be taken for 1.2 unseen.
-    mixed = any(frame[i].dtype == object for i in plainly_text)
+    mixed = any(frame[i].dtype == object for i in safe)
     if (
         mixed
         or delimiter == ";"
@@ -189,7 +194,7 @@ def _read_text(path: Path, wanted: Wanted | None, labels: Sequence[str], encodin
     frame = frame.set_axis(names, axis=1).set_axis(pd.RangeIndex(len(frame)) + top + 2)
     table = Table(frame, path.name, "line", semicolons=delimiter == ";")
     beyond = frame.iloc[:, len(rows[top]) :]
-    for row in np.flatnonzero(beyond.notna().any(axis=1))[:1]:
+    for row in np.flatnonzero(beyond.notna().to_numpy().any(axis=1))[:1]:
         raise InputError(
             f"{table.place(row)} has more cells than the header has names. Put quotes around any "
             f"value that holds {delimiter!r}, or name every column."
@@ -200,7 +205,9 @@ def _read_text(path: Path, wanted: Wanted | None, labels: Sequence[str], encodin
 def _has_comma_numbers(column: pd.Series) -> bool:
     if pd.api.types.is_numeric_dtype(column):
         return False
-    return bool(pd.Series(column.dropna().unique(), dtype=str).str.contains(r"\d,\d").any())
+    return bool(
+        pd.Series(column.unique().tolist(), dtype=str).str.contains(r"\d,\d", na=False).any()
+    )
 
 
 def _read_excel(path: Path, wanted: Wanted | None, sheet: str | int | None) -> Table:
@@ -265,7 +272,7 @@ def _tidy(table: Table) -> Table:
         if not pd.api.types.is_numeric_dtype(dtype):
             frame.isetitem(position, _stripped(frame.iloc[:, position]))
     if not all(names):
-        kept = [bool(name) or frame.iloc[:, n].notna().any() for n, name in enumerate(names)]
+        kept = [bool(name) or frame.iloc[:, n].count() > 0 for n, name in enumerate(names)]
         frame = frame.loc[:, kept]
     if frame.shape[1] and frame.iloc[:, 0].hasnans:
         frame = frame.dropna(how="all")
