@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -108,10 +109,14 @@ def _checks(draws: Draws, outcomes: Floats) -> dict[str, Any]:
     series = series[np.ptp(series, axis=(1, 2)) > 1e-9 * np.abs(series).max(axis=(1, 2))]
     if series.shape[1] == 1:  # compare one chain's halves
         series = series[..., : series.shape[2] // 2 * 2].reshape(len(series), 2, -1)
+    with ThreadPoolExecutor(2) as pool:  # both sort the draws, which frees the interpreter
+        r_hats, sizes = (
+            pool.submit(check, series) for check in (array_stats.rhat, array_stats.ess)
+        )
     return {
         "draws": draws.precisions.size,
-        "r_hat": float(array_stats.rhat(series).max()),
-        "ess": float(array_stats.ess(series).min()),
+        "r_hat": float(r_hats.result().max()),
+        "ess": float(sizes.result().min()),
         "divergences": int(draws.statistics["diverging"].sum()),
     }
 
