@@ -94,7 +94,7 @@ def test_counts_and_ties_are_repeats_and_half_answers():
     assert tied.precision == pytest.approx(special.logit(0.75))
 
 
-def test_note_a5_equal_and_opposite_answers_have_no_signal():
+def test_equal_and_opposite_answers_have_no_signal():
     with pytest.warns(vb.VnmBayesWarning, match="no_signal"):
         fit = vb.fit_mle(sure_things((0.5, 1, "A"), (0.5, 1, "B")), domain=(0, 1))
     assert (fit.sigma, fit.precision, list(fit.flags)) == (np.inf, 0, ["no_signal"])

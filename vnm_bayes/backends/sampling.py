@@ -32,7 +32,7 @@ def _sampler(posterior: Posterior, progress: bool) -> Any:
     with _compiling:
         if not _compiled:
             if progress:
-                print("Compiling the PyMC model, once in this session...", file=sys.stderr)
+                print("Compiling the PyMC model, once in this process...", file=sys.stderr)
             import nutpie
 
             _compiled.append(nutpie.compile_pymc_model(posterior.model(), var_names=["weights"]))
