@@ -13,7 +13,7 @@ ERRORS = {"l2": "l2 error in u / sigma", "largest": "Largest error in u / sigma"
 def means(results: pd.DataFrame) -> pd.DataFrame:
     """The mean over runs, and its standard error."""
     grouped = results.drop(columns="run").groupby(["figure", "line", "answers"], sort=False)
-    return grouped.mean().join(grouped.sem(), rsuffix=" se")
+    return grouped.mean().join(grouped.sem().add_suffix(" se"))
 
 
 def plot_experiment(
