@@ -101,7 +101,7 @@ def volatile_returns():
     return vb.read_returns(returns.scenarios[:, :-1] - 0.08)
 
 
-def regret(runs=6):
+def regret(runs=14):
     returns = volatile_returns()
     cases = [
         (returns, goal, 0.1, curve, seed)
