@@ -101,11 +101,11 @@ def infer(
     check_whole("chains", chains, 1)
     if not isinstance(prior, WeightPrior):
         prior = _weight_prior(choices, assumptions, prior)
-    posterior = Posterior(Likelihood.of(choices), prior, assumptions.precisions[0])
+    problem = Problem.of(choices, assumptions)
+    posterior = Posterior(problem.likelihood, prior, assumptions.precisions[0])
     result, checks = sample(
         posterior, shown_outcomes(choices), draws, chains, whole_seed(seed), progress
     )
-    problem = Problem.of(choices, assumptions)
     flags = curve_flags(problem, maximise(problem))
     if failures := trouble(checks):
         flags |= flag("sampling", trouble=failures)

@@ -17,6 +17,7 @@ HIGHEST_R_HAT = 1.01
 FEWEST_EFFECTIVE = 400
 STATISTICS = ("diverging", "energy", "n_steps", "step_size")
 MOST_RUNS = 7
+MOST_DOUBLINGS = 4
 FIRST_DRAWS = 1000
 # Unless the user sets the number of draws, longer runs keep up to this many from each chain.
 MOST_DRAWS = 4000
@@ -70,7 +71,7 @@ def sample(
         kept["diverging"] = trace["diverging"].reshape(chains, -1, stride).any(axis=2)
         result = Draws(posterior.prior, kept.pop("weights"), kept)
         checks = _checks(result, outcomes) | {"seed": seed, "runs": attempt + 1}
-        if not trouble(checks) or len(runs) == 5:
+        if not trouble(checks) or len(runs) > MOST_DOUBLINGS:
             break
         if checks["ess"] < FEWEST_EFFECTIVE:
             # NUTS turns back once its fast directions have; the slow ones need longer paths.

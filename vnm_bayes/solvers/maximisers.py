@@ -29,12 +29,10 @@ class Maximisers:
     problem: Problem
     solution: Solution
 
-    @cached_property
+    @property
     def _residuals(self) -> Floats:
-        if self.solution.residuals is not None:
-            return self.solution.residuals
-        likelihood = self.problem.likelihood
-        return likelihood.terms(likelihood.differences @ self.solution.theta).residuals
+        assert self.solution.residuals is not None, "the solution must come from Newton's method"
+        return self.solution.residuals
 
     @cached_property
     def _face(self) -> Floats:
