@@ -46,6 +46,11 @@ def study(choices):
 
 
 @pytest.fixture(scope="session")
+def population(study):
+    return vb.fit_population(study, shape="increasing", seed=1, progress=False)
+
+
+@pytest.fixture(scope="session")
 def portfolio(posterior):
     returns = np.random.default_rng(1).normal([0.03, 0.02], [0.2, 0.15], (200, 2)).clip(-0.5, 0.5)
     return vb.optimize_portfolio(posterior, returns, wealth=50, outcomes="wealth")
@@ -68,7 +73,7 @@ def _examples(request, doctest_namespace):
     if isinstance(request.node, pytest.DoctestItem):
         doctest_namespace.update(vb=vb, np=np, pd=pd, folder=request.getfixturevalue("tmp_path"))
         source = "".join(example.source for example in request.node.dtest.examples)
-        for name in ("choices", "mle", "posterior", "study", "portfolio"):
+        for name in ("choices", "mle", "posterior", "study", "population", "portfolio"):
             if name in source:
                 doctest_namespace[name] = request.getfixturevalue(name)
     yield

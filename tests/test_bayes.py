@@ -142,7 +142,7 @@ def test_the_number_of_draws_is_honoured():
 
 
 def test_a_second_fit_does_not_compile_and_its_seed_is_recorded(posterior, monkeypatch):
-    monkeypatch.setattr("nutpie.compile_pymc_model", None)
+    monkeypatch.setattr("pymc.Model", None)
     first = sample(person(), seed=None, shape="increasing")
     assert sample(person(), seed=first.details["seed"], shape="increasing").sigma == first.sigma
 

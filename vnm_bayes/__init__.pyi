@@ -42,10 +42,13 @@ from .plots.checks import plot_prior_predictive as plot_prior_predictive
 from .plots.curves import plot_maximisers as plot_maximisers
 from .plots.curves import plot_prior as plot_prior
 from .plots.curves import plot_utility as plot_utility
+from .plots.populations import plot_population as plot_population
 from .plots.portfolios import plot_wealth as plot_wealth
 from .plots.portfolios import plot_weights as plot_weights
 from .population.each import Fits as Fits
 from .population.each import fit_each as fit_each
+from .population.fitting import fit_population as fit_population
+from .population.result import Population as Population
 from .portfolio.optimize import optimize_portfolio as optimize_portfolio
 from .portfolio.result import Portfolio as Portfolio
 from .portfolio.risk import preference_at_risk as preference_at_risk

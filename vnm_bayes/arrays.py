@@ -10,7 +10,7 @@ type Indices = NDArray[np.intp]
 type Mask = NDArray[np.bool_]
 
 
-def as_floats(name: str, values: ArrayLike) -> Floats:
+def as_floats(name: str, values: ArrayLike | None) -> Floats:
     """Return a copy of an argument as an array of floats."""
     try:
         return np.array(values, dtype=float)

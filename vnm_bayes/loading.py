@@ -1,13 +1,17 @@
 """Open what was saved."""
 
 from os import PathLike
+from typing import TYPE_CHECKING
 
 from vnm_bayes.result import storage
 from vnm_bayes.result.fit import Fit
 
+if TYPE_CHECKING:
+    from vnm_bayes.population.result import Population
 
-def load(path: str | PathLike[str]) -> Fit:
-    """Open a file written by `Fit.save`. The result does everything that the original did.
+
+def load(path: str | PathLike[str]) -> "Fit | Population":
+    """Open a file written by `Fit.save` or `Population.save`, and get back all that was saved.
 
     Raises
     ------
@@ -21,4 +25,8 @@ def load(path: str | PathLike[str]) -> Fit:
     True
     """
     with storage.read(path) as (kind, groups, facts):
+        if kind == "Population":
+            from vnm_bayes.population.storage import restore
+
+            return restore(groups, facts)
         return storage.restore(kind, groups, facts)

@@ -1,38 +1,52 @@
 """The posterior over utility curves."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from vnm_bayes.arrays import Floats
 from vnm_bayes.backends.graph import Posterior
 from vnm_bayes.backends.mle import curve_flags
-from vnm_bayes.backends.sampling import sample, trouble
+from vnm_bayes.backends.sampling import Effort, Standard, check_run, sample
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.simulation import Seed, whole_seed
-from vnm_bayes.errors import InputError, check_whole
+from vnm_bayes.model.answers import Answers
 from vnm_bayes.model.assumptions import Assumptions
-from vnm_bayes.model.likelihood import Likelihood
-from vnm_bayes.model.prior import Prior, WeightPrior, as_prior
+from vnm_bayes.model.prior import Beliefs, TraitPrior, assumed, domain_of, prior_on
+from vnm_bayes.result.draws import Draws
+from vnm_bayes.result.export import posterior as exported
 from vnm_bayes.result.export import shown_outcomes
-from vnm_bayes.result.fit import Fit
-from vnm_bayes.result.flags import flag
+from vnm_bayes.result.fit import Fit, warned
 from vnm_bayes.solvers.newton import maximise
-from vnm_bayes.solvers.problem import Problem
+from vnm_bayes.solvers.search import Search
 
 if TYPE_CHECKING:
     import pymc as pm
+
+EFFORT = Effort(
+    Standard(1.01, 400),
+    first=1000,
+    most=4000,
+    tune=300,
+    target_accept=0.85,
+    most_runs=7,
+    most_doublings=4,
+)
 
 
 def fit_bayes(
     choices: Choices,
     *,
-    shape: str = "concave",
+    shape: str | None = None,
     domain: ArrayLike | None = None,
     lipschitz: None = None,
     max_precision: None = None,
     sigma: float | None = None,
-    prior: Prior | None = None,
+    family: str | None = None,
+    noise: str | None = None,
+    weighting: str | None = None,
+    prior: Beliefs = None,
     draws: int | None = None,
     chains: int = 4,
     seed: Seed = None,
@@ -56,7 +70,10 @@ def fit_bayes(
         Only `fit_mle` has these limits; here, use `prior`.
     sigma : float, optional
         Fixes the noise scale.
-    prior : Prior, optional
+    family, noise, weighting : str, optional
+        Rival models, as for `fit_mle`.
+    prior : Prior or Population, optional
+        A population also gives the domain and the assumptions.
     draws : int, optional
         How many to keep from each chain. By default 1,000, or up to 4,000 after a longer run.
     chains : int
@@ -81,46 +98,71 @@ def fit_bayes(
     >>> fit.utility([25, 64]).round(1)
     array([0.5, 0.8])
     """
-    assumptions = Assumptions(shape, lipschitz, max_precision, sigma)
-    choices = assumptions.admit(choices, domain)
-    return infer(choices, assumptions, prior, draws, chains, seed, progress)._warned()
+    assumptions = assumed(
+        prior,
+        shape=shape,
+        lipschitz=lipschitz,
+        max_precision=max_precision,
+        sigma=sigma,
+        family=family,
+        noise=noise,
+        weighting=weighting,
+    )
+    choices = assumptions.admit(choices, domain_of(prior) if domain is None else domain)
+    return warned(infer(choices, assumptions, prior, draws, chains, seed, progress))
 
 
 def infer(
     choices: Choices,
     assumptions: Assumptions,
-    prior: Prior | WeightPrior | None = None,
+    prior: Beliefs | TraitPrior = None,
     draws: int | None = None,
     chains: int = 4,
     seed: Seed = None,
     progress: bool = True,
+    effort: Effort = EFFORT,
 ) -> Fit:
     """`fit_bayes` for admitted choices, without warnings."""
-    if draws is not None:
-        check_whole("draws", draws, 10)
-    check_whole("chains", chains, 1)
-    if not isinstance(prior, WeightPrior):
-        prior = _weight_prior(choices, assumptions, prior)
-    problem = Problem.of(choices, assumptions)
-    posterior = Posterior(problem.likelihood, prior, assumptions.precisions[0])
-    result, checks = sample(
-        posterior, shown_outcomes(choices), draws, chains, whole_seed(seed), progress
+    check_run(draws, chains)
+    posterior = _posterior(choices, assumptions, prior)
+
+    def watch(points: Floats) -> Floats:
+        return watched(choices, Draws(posterior.prior, posterior.traits(points), {}))
+
+    points, statistics, checks = sample(
+        posterior, watch, effort, draws, chains, whole_seed(seed), progress
     )
-    flags = curve_flags(problem, maximise(problem))
-    if failures := trouble(checks):
-        flags |= flag("sampling", trouble=failures)
+    result = Draws(posterior.prior, posterior.traits(points), statistics)
+    flags = answer_flags(choices, result) | effort.standard.flags(checks)
     return Fit("posterior", choices, assumptions, result, flags, checks)
+
+
+def watched(choices: Choices, draws: Draws) -> Floats:
+    """What must converge: all that ArviZ is shown, by chain, draw and quantity."""
+    variables = exported(draws, shown_outcomes(choices)).values()
+    return np.dstack([np.atleast_3d(variable) for variable in variables])
+
+
+def answer_flags(choices: Choices, draws: Draws) -> dict[str, str]:
+    """What the best curve says about the answers, at the posterior's rival parameters."""
+    chooser = draws.prior.chooser
+    coordinates = np.median(draws.traits[..., chooser.generators.count :], axis=(0, 1))
+    problem = Search(choices, chooser.assumptions).problem(coordinates)
+    return curve_flags(problem, maximise(problem))
 
 
 def pymc_model(
     choices: Choices,
     *,
-    shape: str = "concave",
+    shape: str | None = None,
     domain: ArrayLike | None = None,
     lipschitz: None = None,
     max_precision: None = None,
     sigma: float | None = None,
-    prior: Prior | None = None,
+    family: str | None = None,
+    noise: str | None = None,
+    weighting: str | None = None,
+    prior: Beliefs = None,
 ) -> "pm.Model":
     """Return the PyMC model that `fit_bayes` samples, for the same arguments.
 
@@ -133,23 +175,23 @@ def pymc_model(
     >>> {"slopes", "precision"} <= set(model.named_vars)
     True
     """
-    assumptions = Assumptions(shape, lipschitz, max_precision, sigma)
-    choices = assumptions.admit(choices, domain)
-    weights = _weight_prior(choices, assumptions, prior)
-    return Posterior(Likelihood.of(choices), weights, assumptions.precisions[0]).model()
+    assumptions = assumed(
+        prior,
+        shape=shape,
+        lipschitz=lipschitz,
+        max_precision=max_precision,
+        sigma=sigma,
+        family=family,
+        noise=noise,
+        weighting=weighting,
+    )
+    choices = assumptions.admit(choices, domain_of(prior) if domain is None else domain)
+    return _posterior(choices, assumptions, prior).model()
 
 
-def _weight_prior(choices: Choices, assumptions: Assumptions, prior: Prior | None) -> WeightPrior:
-    for name in ("lipschitz", "max_precision"):
-        if getattr(assumptions, name) is not None:
-            raise InputError(
-                f"Only fit_mle can honour {name}={getattr(assumptions, name):g}. For a posterior, "
-                "leave it out and state your beliefs with prior=Prior(...)."
-            )
-    prior, sigma = as_prior(prior), assumptions.sigma
-    if sigma is not None:
-        if prior.sigma != Prior.sigma:
-            raise InputError(f"sigma={sigma:g} fixes the noise, so leave sigma out of the prior.")
-        # The weights' sum then drops out of the likelihood; this only keeps it near its scale.
-        prior = replace(prior, sigma=(sigma / 1.2, sigma * 1.2))
-    return prior.on(choices.domain, choices.small_stake, assumptions.shape)
+def _posterior(
+    choices: Choices, assumptions: Assumptions, prior: Beliefs | TraitPrior
+) -> Posterior:
+    if not isinstance(prior, TraitPrior):
+        prior = prior_on(prior, choices.domain, choices.small_stake, assumptions)
+    return Posterior(Answers.of(choices, prior.chooser), prior)

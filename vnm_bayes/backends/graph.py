@@ -1,17 +1,22 @@
-"""The PyMC model of non-negative slopes.
+"""The PyMC model of one person.
 
 Everything that differs between data sets, shapes and priors is `pm.Data`, so one compiled graph
 serves them all.
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import special
 
 from vnm_bayes.arrays import Floats
-from vnm_bayes.model.likelihood import Likelihood
-from vnm_bayes.model.prior import GENERATORS, LOG_RATIOS, WeightPrior
+from vnm_bayes.model.answers import Answers
+from vnm_bayes.model.chooser import Chooser
+from vnm_bayes.model.noise import PROBIT_SCALE
+from vnm_bayes.model.parameter import Library
+from vnm_bayes.model.prior import TraitPrior
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -19,57 +24,118 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """A likelihood and a prior. `precision` fixes the precision, unless it is 0."""
+    """One person's answers and a prior, as a `Graph`.
 
-    likelihood: Likelihood
-    prior: WeightPrior
-    precision: float
+    A weight is ``scale * softplus(y)``: exponential in y while the answers cannot tell it from
+    zero, and linear beyond, where they constrain sums of weights. Both keep the density round.
+    """
 
-    def data(self) -> dict[str, Floats]:
-        """Two arrays, as each further one lengthens nutpie's compilation by about a second."""
-        margins = self.likelihood.margins(self.prior.basis)
-        totals, whitener = self.likelihood.totals, self.prior.whitener
+    answers: Answers
+    prior: TraitPrior
+
+    @property
+    def form(self) -> str:
+        return f"person {self.prior.chooser.form}"
+
+    @property
+    def size(self) -> int:
+        return self.prior.chooser.size
+
+    @cached_property
+    def _scales(self) -> Floats:
+        """A few standard errors of each weight, were the others known, and at most 20."""
+        chooser = self.prior.chooser
+        alone = chooser.joined(
+            np.eye(chooser.generators.count),
+            np.tile(self.prior.mean, (chooser.generators.count, 1)),
+        )
+        margins = chooser.margins(alone, self.answers.features[0])
+        return np.asarray((margins**2 @ self.answers.totals[0] / 60 + 20**-2) ** -0.5)
+
+    def data(self) -> tuple[Floats, Floats]:
+        fixed = np.full(self.size, self.prior.chooser.assumptions.precisions[0])
         constants = [
-            # A few standard errors of a weight, were the others known, and at most 20.
-            (margins**2 @ totals / 60 + 20**-2) ** -0.5,
-            np.full(GENERATORS, self.precision),
-            whitener @ self.prior.mean,
-            whitener[:, -1],
-            *(whitener[:, :-1] @ LOG_RATIOS),
+            np.resize(self._scales, self.size),
+            fixed,
+            self.prior.mean,
+            *self.prior.whitener,
         ]
-        return {
-            "questions": np.array([*margins, self.likelihood.leads, totals]),
-            "constants": np.array(constants),
-        }
+        return self.answers.packed(), np.array(constants)
+
+    def start(self, rng: np.random.Generator) -> Floats:
+        jitter = rng.uniform(-1, 1, self.size)
+        return np.asarray(
+            self.prior.chooser.joined(jitter[: len(self._scales)], self.prior.mean + jitter / 4)
+        )
+
+    def traits(self, points: Floats) -> Floats:
+        chooser = self.prior.chooser
+        weights = self._scales * special.softplus(points[..., : len(self._scales)])
+        return np.asarray(
+            at_precision(
+                chooser, chooser.joined(weights, points), chooser.assumptions.precisions[0]
+            )
+        )
 
     def model(self) -> "pm.Model":
         import pymc as pm
         import pytensor.tensor as pt
 
-        from vnm_bayes.backends.logit_op import LogitLikelihood
+        chooser, count = self.prior.chooser, len(self._scales)
+        knots = chooser.generators.knots
+        with pm.Model(coords={"segment": knots[:-1]}, check_bounds=False) as model:
+            questions, constants = data_of(*self.data(), rows=self.size + 3)
+            scales, fixed, mean, whitener = (
+                constants[0, :count],
+                constants[1, 0],
+                constants[2],
+                constants[3:],
+            )
 
-        basis, data = self.prior.basis, self.data()
-        with pm.Model(coords={"segment": basis.knots[:-1]}, check_bounds=False) as model:
-            questions = pm.Data("questions", data["questions"], shape=(GENERATORS + 2, None))
-            constants = pm.Data("constants", data["constants"], shape=data["constants"].shape)
-            scales, fixed, centre, sum_whitener = (constants[row] for row in range(4))
-            ratio_whitener = constants[4:]
-
-            # A weight is exponential in its coordinate while the answers cannot tell it from zero,
-            # and linear beyond, where they constrain sums of weights. Both keep the density round.
-            coordinates = pm.Flat("coordinates", shape=GENERATORS)
-            softplus = pt.softplus(coordinates)
-            unscaled = scales * softplus
-            total, logs = unscaled.sum(), pt.log(unscaled)
-            normals = ratio_whitener @ logs + sum_whitener * pt.log(total) - centre
-            jacobian = (coordinates - softplus - logs).sum()
+            point = pm.Flat("coordinates", shape=self.size)
+            softplus = pt.softplus(point[:count])
+            free = chooser.joined(scales * softplus, point, pt)
+            normals = whitener @ (chooser.coordinates(free, pt) - mean)
+            jacobian = (point[:count] - softplus - pt.log(free[:count])).sum()
             pm.Potential("prior", jacobian - (normals**2).sum() / 2)
 
-            precision = pm.Deterministic("precision", pt.switch(fixed[0] > 0, fixed[0], total))
-            weights = pm.Deterministic("weights", unscaled * (precision / total))
-            pm.Deterministic("slopes", (unscaled / total) @ basis.slopes, dims="segment")
-
-            margins = weights @ questions[:-2]
-            node = LogitLikelihood().make_node(margins, questions[-2], questions[-1])
-            pm.Potential("likelihood", node.outputs[0])
+            traits = at_precision(chooser, free, fixed, pt)
+            precision = pm.Deterministic("precision", chooser.precisions(traits))
+            pm.Deterministic("weights", traits[:count])
+            on_knots = pt.as_tensor(np.array([chooser.generators.features(knots)]))
+            rises = pt.diff(chooser.generators.heights(traits, on_knots, pt)[0])
+            pm.Deterministic("slopes", rises / (precision * np.diff(knots)), dims="segment")
+            pm.Potential("likelihood", log_likelihood(chooser, traits, questions[0]))
         return model
+
+
+def at_precision(chooser: Chooser, traits: Any, fixed: Any, xp: Library = np) -> Any:
+    """The traits at a fixed precision, unless that is 0."""
+    return chooser.pinned(traits, xp.where(fixed > 0, fixed, chooser.precisions(traits)), xp)
+
+
+def data_of(questions: Floats, constants: Floats, rows: int | None = None) -> tuple[Any, Any]:
+    """The two `pm.Data` of a `Graph`."""
+    import pymc as pm
+
+    return (
+        pm.Data("questions", questions, shape=(None, None, questions.shape[2], None)),
+        pm.Data("constants", constants, shape=(rows, constants.shape[1])),
+    )
+
+
+def log_likelihood(chooser: Chooser, traits: Any, questions: Any) -> Any:
+    """Of `Answers.packed`, in PyTensor."""
+    import pymc as pm
+    import pytensor.tensor as pt
+
+    from vnm_bayes.backends.logit_op import LogitLikelihood
+
+    margins = chooser.margins(traits, questions, pt).ravel()
+    leads, totals = (questions[..., 0, row, :].ravel() for row in (-2, -1))
+    if chooser.assumptions.noise == "logit":
+        return LogitLikelihood().make_node(margins, leads, totals).outputs[0]
+    errors = pm.Normal.dist(0, PROBIT_SCALE)
+    return pt.add(
+        *((totals / 2 + side * leads) @ pm.logcdf(errors, side * margins) for side in (1, -1))
+    )

@@ -17,7 +17,7 @@ from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 
-from vnm_bayes.model.logit import logit_terms
+from vnm_bayes.model.noise import LOGIT
 
 EXP_SERIES = tuple(1 / math.factorial(power) for power in range(8, -1, -1))
 ATANH_SERIES = tuple(1 / power for power in range(27, 0, -2))
@@ -32,7 +32,7 @@ class LogitLikelihood(Op):
         return Apply(self, list(map(pt.as_tensor_variable, inputs)), [pt.dscalar(), pt.dvector()])
 
     def perform(self, node: Apply, inputs: Sequence[Any], output_storage: Any) -> None:
-        value, residuals, _ = logit_terms(*inputs)
+        value, residuals, _ = LOGIT.terms(*inputs)
         output_storage[0][0], output_storage[1][0] = np.array(value), residuals
 
     def infer_shape(self, *arguments: Any) -> list[Any]:

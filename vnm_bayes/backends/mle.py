@@ -6,17 +6,20 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vnm_bayes.backends.rivals import best_parameters
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.errors import SolverError, check_option
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.shapes import SHAPES, Cone
-from vnm_bayes.result.fit import Fit
+from vnm_bayes.result.fit import Fit, warned
 from vnm_bayes.result.flags import flag
 from vnm_bayes.result.region import Region
+from vnm_bayes.result.slices import slices_of
 from vnm_bayes.solvers.conic import CONIC_SOLVERS, maximise_conic
-from vnm_bayes.solvers.maximisers import Maximisers, back_off
+from vnm_bayes.solvers.maximisers import Maximisers, optimum
 from vnm_bayes.solvers.newton import maximise
 from vnm_bayes.solvers.problem import Problem, Solution
+from vnm_bayes.solvers.search import Search
 
 # Equally good curves that differ by more than this in utility make a fit "unidentified".
 AMBIGUITY = 0.05
@@ -27,11 +30,14 @@ CONIC_SHORTFALL = 1e-6
 def fit_mle(
     choices: Choices,
     *,
-    shape: str = "concave",
+    shape: str | None = None,
     domain: ArrayLike | None = None,
     lipschitz: float | None = None,
     max_precision: float | None = None,
     sigma: float | None = None,
+    family: str | None = None,
+    noise: str | None = None,
+    weighting: str | None = None,
     solver: str = "newton",
 ) -> Fit:
     """Estimate one person's utility and noise by maximum likelihood.
@@ -45,7 +51,8 @@ def fit_mle(
     choices : Choices
         One person's answers.
     shape : {"concave", "increasing", "convex", "s-shaped", "free"}
-        "s-shaped" is convex below zero and concave above. Only "free" curves may fall.
+        "concave" by default. "s-shaped" is convex below zero and concave above. Only "free" curves
+        may fall.
     domain : (float, float), optional
         The outcomes at which u is 0 and 1. By default, that of `choices`.
     lipschitz : float, optional
@@ -54,6 +61,14 @@ def fit_mle(
         The largest ``1 / sigma`` allowed.
     sigma : float, optional
         Fixes the noise scale.
+    family : {"crra", "cara"}, optional
+        A formula in place of a shape: ``x**(1 - r) / (1 - r)`` or ``-exp(-a x) / a``. A loss is
+        ``lambda`` times as bad as a gain of its size is good.
+    noise : {"logit", "probit"}
+        "logit" by default. Under "probit", A is chosen with probability
+        ``Phi((E u(A) - E u(B)) / (sigma sqrt(2)))``.
+    weighting : {"prelec"}, optional
+        Rank-dependent utility, with ``w(p) = exp(-(-log p)**gamma)``.
     solver : {"newton", "ecos", "clarabel"}
         The last two solve the paper's conic program (16), far more slowly.
 
@@ -61,7 +76,8 @@ def fit_mle(
     -------
     Fit
         With profile-likelihood intervals. ``details["gap"]`` is a proven bound on how far its
-        log-likelihood is below the highest.
+        log-likelihood is below the highest. With a `family` or a `weighting` there is no such
+        proof: their parameters are searched over a wide range.
 
     Warns
     -----
@@ -73,15 +89,31 @@ def fit_mle(
     >>> fit = vb.fit_mle(choices, shape="increasing")
     >>> round(fit.sigma, 1), fit.details["gap"] < 1e-6
     (0.1, True)
+    >>> round(vb.fit_mle(choices, family="crra").parameters["r"], 1)
+    0.5
     """
-    assumptions = Assumptions(shape, lipschitz, max_precision, sigma)
-    return estimate(assumptions.admit(choices, domain), assumptions, solver)._warned()
+    assumptions = Assumptions.given(
+        shape=shape,
+        lipschitz=lipschitz,
+        max_precision=max_precision,
+        sigma=sigma,
+        family=family,
+        noise=noise,
+        weighting=weighting,
+    )
+    return warned(estimate(assumptions.admit(choices, domain), assumptions, solver))
 
 
 def estimate(choices: Choices, assumptions: Assumptions, solver: str = "newton") -> Fit:
     """`fit_mle` for admitted choices, without warnings."""
     check_option("solver", solver, ["newton", *CONIC_SOLVERS])
-    problem = Problem.of(choices, assumptions)
+    if solver != "newton":
+        assumptions.refuse(f"The conic program of solver={solver!r}")
+    search = Search(choices, assumptions)
+    peaks, tied, at_limit = (
+        best_parameters(search) if search.parameters else (np.empty((1, 0)), [], [])
+    )
+    problem = search.problem(peaks[0])
     ties, supremum, separated = optimum(problem)
     solution = ties.least()
     if solver != "newton" and solution.size:
@@ -91,28 +123,22 @@ def estimate(choices: Choices, assumptions: Assumptions, solver: str = "newton")
 
     flags = flag("separated") if separated else {}
     flags |= curve_flags(problem, solution)
-    if solution.precision and ties.differ_by(AMBIGUITY):
-        flags |= flag("unidentified")
-    if limits := _binding_limits(problem, solution, assumptions):
-        flags |= flag("capped", limits=limits)
-    region = Region(problem, solution, supremum)
+    if solution.precision and (tied or ties.differ_by(AMBIGUITY)):
+        flags |= flag(
+            "unidentified",
+            what=f"Other values of {' and '.join(tied)}"
+            if tied
+            else f"Curves that differ by more than {AMBIGUITY}",
+        )
+    limits = _binding_limits(problem, solution, assumptions)
+    limits += [f"the range searched for {name}" for name in at_limit if solution.precision]
+    if limits:
+        flags |= flag("capped", limits=" and ".join(limits))
+    region = Region(problem, solution, supremum, weigh=search.weigh(peaks[0]))
+    if search.parameters:
+        details = {"solver": "global search, with no certificate"}
+        return Fit("MLE", choices, assumptions, slices_of(search, peaks, region), flags, details)
     return Fit("MLE", choices, assumptions, region, flags, {"solver": solver, "gap": solution.gap})
-
-
-def optimum(problem: Problem) -> tuple[Maximisers, float, bool]:
-    """The curves to choose among, the highest log-likelihood, and whether answers are separated."""
-    best = Maximisers(problem, maximise(problem))
-    supremum = best.solution.value
-    if best.separated():
-        return Maximisers(*back_off(problem, best.solution)), supremum, True
-    low, cap = problem.precisions
-    if low < cap < np.inf:
-        uncapped = replace(problem, precisions=(low, np.inf))
-        if Maximisers(uncapped, maximise(uncapped, best.solution)).separated():
-            # The optimum is at the cap, though the likelihood may be too flat to lead there.
-            pinned = problem.pinned(cap)
-            return Maximisers(pinned, maximise(pinned, best.solution)), supremum, True
-    return best, supremum, False
 
 
 def _checked_conic(
@@ -161,7 +187,7 @@ def _gain_from_reversal(problem: Problem, best: Solution) -> float:
     return values[0] - values[1]
 
 
-def _binding_limits(problem: Problem, solution: Solution, assumptions: Assumptions) -> str:
+def _binding_limits(problem: Problem, solution: Solution, assumptions: Assumptions) -> list[str]:
     limits = []
     if assumptions.max_precision and solution.precision > assumptions.max_precision * (1 - 1e-6):
         limits.append(f"max_precision={assumptions.max_precision:g}")
@@ -169,4 +195,4 @@ def _binding_limits(problem: Problem, solution: Solution, assumptions: Assumptio
         excess = problem.cone.slope_limits(solution.theta[None]).max()
         if excess > -1e-6 * solution.precision:
             limits.append(f"lipschitz={assumptions.lipschitz:g}")
-    return " and ".join(limits)
+    return limits

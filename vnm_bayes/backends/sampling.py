@@ -1,89 +1,112 @@
-"""Run nutpie on the PyMC graph, and check what comes back: nutpie itself reports nothing."""
+"""Run nutpie on a PyMC graph, and check what comes back: nutpie itself reports nothing."""
 
-import sys
-import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from vnm_bayes.arrays import Floats
-from vnm_bayes.backends.graph import Posterior
-from vnm_bayes.errors import SolverError
-from vnm_bayes.result.draws import Draws
-from vnm_bayes.result.export import posterior as exported
+from vnm_bayes.errors import SolverError, check_whole
+from vnm_bayes.result.flags import flag
 
-HIGHEST_R_HAT = 1.01
-FEWEST_EFFECTIVE = 400
+if TYPE_CHECKING:
+    from vnm_bayes.backends.compiling import Graph
+
 STATISTICS = ("diverging", "energy", "n_steps", "step_size")
-MOST_RUNS = 7
-MOST_DOUBLINGS = 4
-FIRST_DRAWS = 1000
-# Unless the user sets the number of draws, longer runs keep up to this many from each chain.
-MOST_DRAWS = 4000
 
 type Trace = dict[str, np.ndarray]
 
-_compiled: list[Any] = []
-_compiling = threading.Lock()
+
+class Standard(NamedTuple):
+    """What draws must reach."""
+
+    highest_r_hat: float
+    fewest_effective: int
+    divergent_share: float = 0.0
+
+    def diverged(self, checks: dict[str, Any]) -> bool:
+        return bool(checks.get("divergences", 0) > self.divergent_share * checks["draws"])
+
+    def flags(self, checks: dict[str, Any]) -> dict[str, str]:
+        enough = min(self.fewest_effective, checks["draws"] / 10)
+        failures = {
+            f"{checks.get('divergences')} divergences": self.diverged(checks),
+            f"R-hat {checks['r_hat']:.3f}": not checks["r_hat"] <= self.highest_r_hat,
+            f"only {checks['ess']:.0f} effective draws": not checks["ess"] >= enough,
+        }
+        trouble = ", ".join(text for text, failed in failures.items() if failed)
+        return flag("sampling", trouble=trouble) if trouble else {}
 
 
-def _sampler(posterior: Posterior, progress: bool) -> Any:
-    """The compiled graph with this posterior's data. It is compiled once in a process."""
-    with _compiling:
-        if not _compiled:
-            if progress:
-                print("Compiling the PyMC model, once in this process...", file=sys.stderr)
-            import nutpie
+class Effort(NamedTuple):
+    """How hard to try. Unless the user sets the draws, a chain keeps from `first` to `most`."""
 
-            _compiled.append(nutpie.compile_pymc_model(posterior.model(), var_names=["weights"]))
-    return _compiled[0].with_data(**posterior.data())
+    standard: Standard
+    first: int
+    most: int
+    tune: int
+    target_accept: float
+    most_runs: int
+    most_doublings: int
+    deepest: int = 10
+
+
+def check_run(draws: int | None, chains: int) -> None:
+    if draws is not None:
+        check_whole("draws", draws, 10)
+    check_whole("chains", chains, 1)
 
 
 def sample(
-    posterior: Posterior,
-    outcomes: Floats,
+    graph: "Graph",
+    watched: Callable[[Floats], Floats],
+    effort: Effort,
     draws: int | None,
     chains: int,
     seed: int,
     progress: bool,
-) -> tuple[Draws, dict[str, Any]]:
-    """Return draws and their checks at `outcomes`, doubling the run until it passes them.
+) -> tuple[Floats, Trace, dict[str, Any]]:
+    """Return points, their statistics and their checks, doubling the run until it passes them.
 
-    A run with a divergence is thrown away, and started again with smaller steps.
+    The checks are on what `watched` makes of the points. A run that diverges is thrown away,
+    and started again with smaller steps.
     """
-    sampler = _sampler(posterior, progress)
-    first, most = draws or FIRST_DRAWS, draws or MOST_DRAWS
+    from vnm_bayes.backends.compiling import compiled
+
+    sampler = compiled(graph, progress)
+    first, most = draws or effort.first, draws or effort.most
     settings: dict[str, Any] = {
         "chains": chains,
         "progress_bar": progress,
-        "target_accept": 0.85,
-        "tune": 300,
+        "target_accept": effort.target_accept,
+        "tune": effort.tune,
+        "maxdepth": effort.deepest,
     }
     runs: list[Trace] = []
-    for attempt in range(MOST_RUNS):
+    for attempt in range(effort.most_runs):
         length = first * 2 ** max(len(runs) - 1, 0)
         runs.append(run(sampler, draws=length, seed=seed + attempt, **settings))
         trace = {name: np.hstack([one[name] for one in runs]) for name in runs[0]}
-        stride = max(trace["weights"].shape[1] // most, 1)
+        stride = max(trace["point"].shape[1] // most, 1)
         kept = {name: values[:, ::stride].copy() for name, values in trace.items()}
         # A divergence counts even if its draw is not kept.
         kept["diverging"] = trace["diverging"].reshape(chains, -1, stride).any(axis=2)
-        result = Draws(posterior.prior, kept.pop("weights"), kept)
-        checks = _checks(result, outcomes) | {"seed": seed, "runs": attempt + 1}
-        if not trouble(checks) or len(runs) > MOST_DOUBLINGS:
+        checks = convergence(watched(kept["point"]))
+        checks |= {"divergences": int(kept["diverging"].sum()), "seed": seed, "runs": attempt + 1}
+        if not effort.standard.flags(checks) or len(runs) > effort.most_doublings:
             break
-        if checks["ess"] < FEWEST_EFFECTIVE:
+        if checks["ess"] < effort.standard.fewest_effective:
             # NUTS turns back once its fast directions have; the slow ones need longer paths.
             settings["mindepth"] = 5
-        if checks["divergences"]:
-            runs, settings["tune"] = [], 600
+        if effort.standard.diverged(checks):
+            runs, settings["tune"] = [], 2 * effort.tune
             settings["target_accept"] = min(1 - (1 - settings["target_accept"]) / 4, 0.999)
-    return result, checks
+    return kept.pop("point"), kept, checks
 
 
 def run(sampler: Any, **settings: Any) -> Trace:
-    """One run of nutpie: its variables and statistics, by chain and draw."""
+    """One run of nutpie: its points and statistics, by chain and draw."""
     import nutpie
 
     # When it blocks, nutpie swallows Ctrl-C and returns half a trace.
@@ -92,22 +115,25 @@ def run(sampler: Any, **settings: Any) -> Trace:
     )
     try:
         tree = running.wait()
+    except RuntimeError as error:
+        raise SolverError("The sampler could not start on these answers; use fit_mle.") from error
     except BaseException:
         running.cancel()
         raise
-    variables = {str(name): values.to_numpy() for name, values in tree["posterior"].items()}
-    if not all(np.isfinite(values).all() for values in variables.values()):
-        raise SolverError("The sampler returned draws that are not finite; use fit_mle.")
-    variables.pop("coordinates")
-    return variables | {name: tree["sample_stats"][name].to_numpy() for name in STATISTICS}
+    statistics = {name: tree["sample_stats"][name].to_numpy() for name in STATISTICS}
+    return {"point": tree["posterior"]["point"].to_numpy(), **statistics}
 
 
-def _checks(draws: Draws, outcomes: Floats) -> dict[str, Any]:
+def convergence(series: Floats) -> dict[str, Any]:
+    """The worst R-hat and effective size, over quantities that run by chain, draw and quantity."""
     from arviz_stats.base import array_stats
 
-    variables = exported(draws, outcomes).values()
-    series = np.dstack([np.atleast_3d(variable) for variable in variables]).transpose(2, 0, 1)
+    if not np.isfinite(series).all():
+        raise SolverError("The sampler returned draws that are not finite; use fit_mle.")
+    count, series = series[..., 0].size, series.transpose(2, 0, 1)
     series = series[np.ptp(series, axis=(1, 2)) > 1e-9 * np.abs(series).max(axis=(1, 2))]
+    if not len(series):
+        raise SolverError("The sampler never moved; use fit_mle.")
     if series.shape[1] == 1:  # compare one chain's halves
         series = series[..., : series.shape[2] // 2 * 2].reshape(len(series), 2, -1)
     with ThreadPoolExecutor(2) as pool:  # both sort the draws, which frees the interpreter
@@ -115,19 +141,7 @@ def _checks(draws: Draws, outcomes: Floats) -> dict[str, Any]:
             pool.submit(check, series) for check in (array_stats.rhat, array_stats.ess)
         )
     return {
-        "draws": draws.precisions.size,
+        "draws": count,
         "r_hat": float(r_hats.result().max()),
         "ess": float(sizes.result().min()),
-        "divergences": int(draws.statistics["diverging"].sum()),
     }
-
-
-def trouble(checks: dict[str, Any]) -> str:
-    """Describe the checks that failed, if any did."""
-    enough = min(FEWEST_EFFECTIVE, checks["draws"] / 10)
-    failures = {
-        f"{checks['divergences']} divergences": checks["divergences"] > 0,
-        f"R-hat {checks['r_hat']:.3f}": not checks["r_hat"] <= HIGHEST_R_HAT,
-        f"only {checks['ess']:.0f} effective draws": not checks["ess"] >= enough,
-    }
-    return ", ".join(text for text, failed in failures.items() if failed)

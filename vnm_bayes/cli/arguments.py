@@ -52,7 +52,7 @@ def parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=purpose, description=description, allow_abbrev=False)
 
     _demo(command("demo", "simulate an investor, and go from answers to a portfolio"))
-    _fit(command("fit", "fit a file of choices, and write the fits, a table and a report"))
+    _fit(command("fit", "fit one person or a whole study, and write fits, tables and a report"))
     _portfolio(command("portfolio", "find the best portfolio for a saved fit"))
     _interview(command("interview", "ask adaptive questions, saving each answer as it is given"))
     _reproduce(command("reproduce", "rerun the experiments of Chen and Liu (2026)"))
@@ -74,7 +74,7 @@ def _fit(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("files", nargs="+", metavar="FILE", help="CSV, TSV, Excel, Parquet or Stata")
     add("--out", metavar="FOLDER", help="by default, a new folder named after the file")
-    add("--method", choices=["both", "mle", "bayes"], default="both", help="default: both")
+    add("--method", choices=["both", "mle", "bayes"], help="default: both, or bayes for a study")
     add("--seed", type=int, default=1, help="for the posterior's draws (1)")
     add("--level", type=float, default=0.9, help="of the intervals (0.9)")
 
@@ -82,11 +82,16 @@ def _fit(command: argparse.ArgumentParser) -> None:
     add("--person", help="fit only this person")
     add("--select", type=selection, default={}, metavar="COLUMN=VALUE", help="keep only these rows")
     add("--pooled", action="store_true", help="treat everyone as one person")
+    add("--by", metavar="COLUMN", help="in a study, compare the groups in this column")
+    add("--sampling", choices=["full", "approximate"], help="for a study; by default, by its size")
 
     add = command.add_argument_group("assumptions").add_argument
-    add("--shape", default="concave", help="concave (default), increasing, convex, s-shaped, free")
+    add("--shape", help="concave (default), increasing, convex, s-shaped, free")
     add("--domain", nargs=2, type=float, metavar=("LOW", "HIGH"), help="where utility is 0 and 1")
     add("--sigma", type=float, help="fix the noise scale")
+    add("--family", help="crra or cara, in place of a shape")
+    add("--noise", help="logit (default) or probit")
+    add("--weighting", help="prelec, for rank-dependent probability weighting")
     add("--lipschitz", type=float, help="the steepest slope, per unit of outcome (MLE only)")
     add("--max-precision", type=float, help="the largest 1 / sigma (MLE only)")
 
@@ -108,6 +113,7 @@ def _portfolio(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("fit", metavar="FIT", help="a saved fit, such as posterior.nc")
     add("returns", metavar="RETURNS", help="a table with a column for each asset")
+    add("--person", help="whose fit to use, in a saved population")
     _investment(command, required=True)
     add("--criterion", choices=["expected", "worst-case", "tail"], default="expected")
     add("--level", type=float, help="of the worst case (0.95) or the tail (0.9)")

@@ -4,49 +4,46 @@ from argparse import Namespace
 from pathlib import Path
 
 import vnm_bayes as vb
-from vnm_bayes.cli.output import folder_for, say
+from vnm_bayes.cli import person, study
+from vnm_bayes.cli.output import say
 from vnm_bayes.errors import InputError, check_level
-from vnm_bayes.report import estimates, write_csv, write_report
+
+ASSUMPTIONS = ("shape", "sigma", "lipschitz", "max_precision", "family", "noise", "weighting")
+# For one person, and for many: what a run writes besides its report.
+FILES = (
+    {"mle": {"mle.nc", "estimates.csv"}, "bayes": {"posterior.nc", "estimates.csv"}},
+    {"mle": {"people.csv"}, "bayes": {"people.csv", "population.nc", "estimates.csv"}},
+)
 
 
 def run(arguments: Namespace) -> None:
     check_level(arguments.level)
     choices = _read(arguments)
-    limits = {"lipschitz": arguments.lipschitz, "max_precision": arguments.max_precision}
-    if arguments.method != "mle" and (any(limits.values()) or arguments.shape == "free"):
+    many = len(choices.people) > 1
+    arguments.method = arguments.method or ("bayes" if many else "both")
+    limited = arguments.lipschitz or arguments.max_precision or arguments.shape == "free"
+    if limited and arguments.method != "mle":
         raise InputError("--lipschitz, --max-precision and --shape free need --method mle.")
-    assumptions = {"shape": arguments.shape, "sigma": arguments.sigma, **limits}
-    name = " ".join(filter(None, [Path(arguments.files[0]).stem, arguments.person]))
-    say(choices)
-    if len(choices.people) > 1:
+    if (arguments.by or arguments.sampling) and (not many or arguments.method == "mle"):
         raise InputError(
-            f"These are the choices of {len(choices.people):,} people. Choose one with --person "
-            f"{choices.people[0]}, or give --pooled. In Python, fit_each fits them all."
+            "--by and --sampling are for a population: many people, without --method mle."
         )
+    if arguments.out:
+        _check_folder(arguments.out, FILES[many], arguments.method)
+    say(choices)
+    name = " ".join(filter(None, [Path(arguments.files[0]).stem, arguments.person]))
+    assumptions = {key: getattr(arguments, key) for key in ASSUMPTIONS}
+    (study if many else person).run(arguments, choices, assumptions, name)
 
-    for method, kept in (("mle", "posterior.nc"), ("bayes", "mle.nc")):
-        if arguments.out and arguments.method == method and Path(arguments.out, kept).exists():
+
+def _check_folder(folder: str, files: dict[str, set[str]], method: str) -> None:
+    replaced = files.get(method, files["mle"] | files["bayes"])
+    for name in {name for kind in FILES for names in kind.values() for name in names} - replaced:
+        if Path(folder, name).exists():
             raise InputError(
-                f"{arguments.out} holds an earlier {kept}, which would not match the new results. "
+                f"{folder} holds an earlier {name}, which would not match the new results. "
                 "Give another --out, or remove that file."
             )
-
-    fits = {}
-    if arguments.method != "bayes":
-        fits["MLE"] = vb.fit_mle(choices, **assumptions)
-    if arguments.method != "mle":
-        fits["posterior"] = vb.fit_bayes(choices, **assumptions, seed=arguments.seed)
-    summaries = {method: fit.summary(level=arguments.level) for method, fit in fits.items()}
-    for method, fit in fits.items():
-        say(fit, summaries[method].rename_axis(None))
-
-    folder = folder_for(arguments.out, name)
-    for method, fit in fits.items():
-        fit.save(folder / f"{method.lower()}.nc")
-    write_csv(estimates(fits, summaries, arguments.level), folder / "estimates.csv")
-    write_report(folder / "report.html", name, fits, summaries, arguments.level)
-    written = ", ".join(f"{method.lower()}.nc" for method in fits)
-    print(f"Wrote report.html, estimates.csv, {written} to {folder.resolve()}")
 
 
 def _read(arguments: Namespace) -> vb.Choices:

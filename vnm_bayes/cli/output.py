@@ -24,6 +24,17 @@ def say(*parts: object) -> None:
         print(text, end="\n\n", flush=True)
 
 
+def write_csv(table: pd.DataFrame, path: str | Path) -> None:
+    """Write a table in which a spreadsheet will take no text for a formula."""
+
+    def as_text(cell: object) -> object:
+        risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{cell}" if risky else cell
+
+    with atomic(path) as scratch:
+        table.map(as_text).rename(columns=as_text).to_csv(scratch, index=False)
+
+
 def folder_for(given: str | None, name: str) -> Path:
     """Make the folder that was asked for, or else a new one, so that no earlier result is lost."""
     stem = "vnm-bayes-" + re.sub(r"[^\w.-]+", "_", name)[:80]

@@ -3,8 +3,8 @@
 from argparse import Namespace
 
 import vnm_bayes as vb
-from vnm_bayes.cli.output import figure, say
-from vnm_bayes.report import write_csv
+from vnm_bayes.cli.output import figure, say, write_csv
+from vnm_bayes.errors import InputError
 from vnm_bayes.result.interval import number
 
 READING = ("units", "horizon", "cash_rate", "weights", "assets", "decimal", "encoding", "sheet")
@@ -17,9 +17,23 @@ def returns_from(arguments: Namespace) -> vb.Returns:
     )
 
 
+def _fit(arguments: Namespace) -> vb.Fit:
+    saved, person = vb.load(arguments.fit), arguments.person
+    if isinstance(saved, vb.Fit):
+        if person is not None:
+            raise InputError(f"{arguments.fit} is one person's fit; leave out --person.")
+        return saved
+    if person not in saved:
+        raise InputError(
+            f"{arguments.fit} is a population; name one of its people, as in --person "
+            f"{next(iter(saved))}."
+        )
+    return saved[person]
+
+
 def run(arguments: Namespace) -> None:
     options, returns = vars(arguments), returns_from(arguments)
-    fit = vb.load(arguments.fit)
+    fit = _fit(arguments)
     portfolio = vb.optimize_portfolio(fit, returns, **{name: options[name] for name in INVESTING})
     say(fit, returns, portfolio, portfolio.alternatives())
     if fit.assumptions.shape == "concave":

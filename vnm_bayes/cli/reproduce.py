@@ -3,10 +3,9 @@
 from argparse import Namespace
 
 import vnm_bayes as vb
-from vnm_bayes.cli.output import figure, folder_for, say
+from vnm_bayes.cli.output import figure, folder_for, say, write_csv
 from vnm_bayes.experiments.figures import ERRORS, means
 from vnm_bayes.experiments.paper import KEY_SIZES
-from vnm_bayes.report import write_csv
 
 
 def run(arguments: Namespace) -> None:

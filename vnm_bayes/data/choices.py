@@ -180,6 +180,15 @@ class Choices:
             raise InputError(f"No row has all of {values}; select by fewer columns.")
         return self[keep]
 
+    def rows_by_person(self) -> dict[Hashable, Indices]:
+        """The positions of each person's rows, in order of appearance."""
+        if "person" not in self._columns:
+            raise InputError(
+                "These choices have no person column; name it with read_choices(person=)."
+            )
+        rows = self._columns.groupby("person", sort=False).indices
+        return {person: rows[person] for person in self._people}
+
     def pooled(self) -> Self:
         """Treat everyone's answers as one person's.
 

@@ -16,7 +16,7 @@ class Domain(NamedTuple):
     high: float
 
     @classmethod
-    def declared(cls, ends: ArrayLike) -> Self:
+    def declared(cls, ends: ArrayLike | None) -> Self:
         """Check a user's ``domain=`` argument."""
         pair = as_floats("domain", ends)
         if pair.shape != (2,) or not np.isfinite(pair).all() or cls(*pair).is_a_point:

@@ -8,7 +8,7 @@ import numpy as np
 from vnm_bayes.arrays import Floats
 from vnm_bayes.design.particles import PARTICLES, Particles
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.model.prior import GENERATORS, WeightPrior
+from vnm_bayes.model.prior import TraitPrior
 from vnm_bayes.solvers.allocation import Market, maximise_by_cuts, regrets
 
 
@@ -33,7 +33,7 @@ class WholeCurve:
     heights: Floats
 
     @classmethod
-    def on(cls, prior: WeightPrior) -> Self:
+    def on(cls, prior: TraitPrior) -> Self:
         low, high = prior.basis.knots[[0, -1]]
         points = low + (high - low) * (np.arange(20) + 0.5) / 20
         return cls(points, prior.basis(points))
@@ -56,12 +56,12 @@ class BestPortfolio:
     values: Floats
 
     @classmethod
-    def on(cls, prior: WeightPrior, market: Market, rng: np.random.Generator) -> Self:
+    def on(cls, prior: TraitPrior, market: Market, rng: np.random.Generator) -> Self:
         """The menu is cash, and the best portfolio for smooth curves and for draws of the prior."""
         basis = prior.basis
         line = (basis.knots - basis.knots[0]) / np.ptp(basis.knots)
         smooth = -np.expm1(-np.outer(np.geomspace(0.2, 20, 14), line))
-        drawn = prior.weights(rng.standard_normal((18, GENERATORS))) @ basis.values
+        drawn = prior.draw(18, rng) @ basis.values
         menu = [market.cash] + [
             maximise_by_cuts(market, Curve(basis.knots, values).normalised(), 1e-5)[0]
             for values in (*smooth, *drawn)

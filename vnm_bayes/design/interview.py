@@ -16,12 +16,11 @@ from vnm_bayes.data.tables import Source
 from vnm_bayes.design.answer_file import AnswerFile
 from vnm_bayes.design.candidates import candidates, in_random_order
 from vnm_bayes.design.goals import BestPortfolio, WholeCurve, most_informative
-from vnm_bayes.design.particles import PARTICLES, Particles
-from vnm_bayes.errors import InputError, check_option, check_positive
+from vnm_bayes.design.particles import PARTICLES, Particles, design_prior
+from vnm_bayes.errors import InputError, check_positive
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.likelihood import row_margins
-from vnm_bayes.model.prior import Prior, as_prior
-from vnm_bayes.model.shapes import SHAPES
+from vnm_bayes.model.prior import Beliefs, domain_of
 from vnm_bayes.portfolio.optimize import Caps, check_stakes, market_of
 from vnm_bayes.result.fit import Fit
 
@@ -41,7 +40,8 @@ class Interview:
     Parameters
     ----------
     domain : (float, float)
-        The lowest and highest amount to ask about. It may hold losses.
+        The lowest and highest amount to ask about. It may hold losses. If the prior is a
+        population, its domain.
     shape, prior
         As for `fit_bayes`. The shape is "concave" by default, or that of a resumed interview.
     returns, wealth, outcomes, max_weight : optional
@@ -65,10 +65,10 @@ class Interview:
 
     def __init__(
         self,
-        domain: ArrayLike,
+        domain: ArrayLike | None = None,
         *,
         shape: str | None = None,
-        prior: Prior | None = None,
+        prior: Beliefs = None,
         returns: Returns | Source | ArrayLike | None = None,
         wealth: float | None = None,
         outcomes: str | None = None,
@@ -77,17 +77,20 @@ class Interview:
         path: str | PathLike[str] | None = None,
         seed: Seed = None,
     ) -> None:
-        self.domain, self._prior = Domain.declared(domain), as_prior(prior)
+        self.domain, self._prior = (
+            Domain.declared(domain_of(prior) if domain is None else domain),
+            prior,
+        )
         self._file = None if path is None else AnswerFile(path, self.domain)
         if saved := self._file and self._file.saved:
             shape = shape or saved.column("shape")[0]
             seed = saved.column("seed")[0] if seed is None else seed
-        self._shape, self.seed = shape or "concave", whole_seed(seed)
-        check_option("shape", self._shape, SHAPES)
+        self.seed = whole_seed(seed)
 
         rng = self._rng(0, 0)
         self._pool = candidates(self.domain, rng)
-        weights = self._prior.on(self.domain, self._pool.small_stake, self._shape)
+        weights = design_prior(prior, self.domain, self._pool.small_stake, shape)
+        self._shape = weights.chooser.assumptions.shape
         self._margins = row_margins(self._pool, weights.basis)
         self._start = Particles.drawn(weights, rng)
         self._goal: WholeCurve | BestPortfolio = WholeCurve.on(weights)
@@ -96,7 +99,7 @@ class Interview:
             if stop_regret is not None:
                 check_positive("stop_regret", stop_regret)
             if self._shape != "concave":
-                raise InputError(f"A portfolio needs shape='concave', not {shape!r}.")
+                raise InputError(f"A portfolio needs shape='concave', not {self._shape!r}.")
             market = market_of(returns, wealth, outcomes, max_weight)[1]
             check_stakes(self.domain, market, "or invest less")
             self._goal = BestPortfolio.on(weights, market, rng)

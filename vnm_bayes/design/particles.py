@@ -8,8 +8,10 @@ import numpy as np
 from scipy import special
 
 from vnm_bayes.arrays import Floats, Indices
-from vnm_bayes.model.logit import log_likelihood
-from vnm_bayes.model.prior import GENERATORS, WeightPrior
+from vnm_bayes.data.domain import Domain
+from vnm_bayes.model.noise import LOGIT
+from vnm_bayes.model.prior import Beliefs, TraitPrior, assumed, prior_on
+from vnm_bayes.model.ramps import GENERATORS
 from vnm_bayes.result.draws import Draws
 
 PARTICLES = 2000
@@ -23,7 +25,7 @@ class Particles:
     draws are resampled and moved by Metropolis steps, so they never collapse onto a few curves.
     """
 
-    prior: WeightPrior
+    prior: TraitPrior
     normals: Floats
     log_shares: Floats
     margins: Floats
@@ -31,14 +33,14 @@ class Particles:
     stride: float = 0.8
 
     @classmethod
-    def drawn(cls, prior: WeightPrior, rng: np.random.Generator) -> Self:
+    def drawn(cls, prior: TraitPrior, rng: np.random.Generator) -> Self:
         normals = rng.standard_normal((PARTICLES, GENERATORS))
         return cls(prior, normals, np.zeros(PARTICLES), np.empty((GENERATORS, 0)), np.empty(0))
 
     @cached_property
     def weights(self) -> Floats:
         """Each draw's weights on the generators."""
-        return self.prior.weights(self.normals)
+        return self.prior.traits(self.normals)
 
     @cached_property
     def shares(self) -> Floats:
@@ -56,7 +58,7 @@ class Particles:
         """The posterior after one more question, with these margins, has had this answer."""
         after = replace(
             self,
-            log_shares=self.log_shares + log_likelihood(self.weights @ margins, answer, 1),
+            log_shares=self.log_shares + LOGIT.log_likelihood(self.weights @ margins, answer, 1),
             margins=np.column_stack([self.margins, margins]),
             answers=np.append(self.answers, answer),
         )
@@ -72,8 +74,8 @@ class Particles:
         def log_ratio(whitened: Floats) -> Floats:
             """The posterior's log density less that normal's."""
             normals = centre + whitened @ root.T
-            fits = log_likelihood(
-                self.prior.weights(normals).astype(np.float32) @ margins, answers, 1
+            fits = LOGIT.log_likelihood(
+                self.prior.traits(normals).astype(np.float32) @ margins, answers, 1
             )
             return np.asarray(fits.sum(axis=1) + (whitened**2 - normals**2).sum(axis=1) / 2)
 
@@ -87,3 +89,12 @@ class Particles:
             stride = min(stride * np.exp(accepted.mean() - 0.3), 0.99)
         normals = centre + points @ root.T
         return replace(self, normals=normals, log_shares=np.zeros(PARTICLES), stride=stride)
+
+
+def design_prior(
+    prior: Beliefs, domain: Domain, small_stake: float, shape: str | None
+) -> TraitPrior:
+    """The distribution of the people for whom questions are chosen."""
+    assumptions = assumed(prior, shape=shape)
+    assumptions.refuse("The choice of questions")
+    return prior_on(prior, domain, small_stake, assumptions)

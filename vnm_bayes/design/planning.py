@@ -13,12 +13,11 @@ from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.simulation import Seed, Utility, random_questions, scaled_utility, unit_utility
 from vnm_bayes.design.candidates import candidates, in_random_order
 from vnm_bayes.design.goals import WholeCurve, chances, most_informative
-from vnm_bayes.design.particles import Particles
+from vnm_bayes.design.particles import Particles, design_prior
 from vnm_bayes.errors import InputError, check_level, check_option, check_positive, check_whole
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.likelihood import row_margins
-from vnm_bayes.model.prior import GENERATORS, Prior, as_prior
-from vnm_bayes.model.shapes import SHAPES
+from vnm_bayes.model.prior import Beliefs
 
 MOST_QUESTIONS = 2000
 
@@ -27,8 +26,8 @@ def design_questionnaire(
     n: int,
     *,
     domain: ArrayLike,
-    shape: str = "concave",
-    prior: Prior | None = None,
+    shape: str | None = None,
+    prior: Beliefs = None,
     seed: Seed = None,
 ) -> Choices:
     """Choose `n` questions, fixed in advance, that teach the most about people from the prior.
@@ -49,11 +48,10 @@ def design_questionnaire(
     (20, True)
     """
     _check_size(n)
-    check_option("shape", shape, SHAPES)
     rng = np.random.default_rng(seed)
     pool = candidates(Domain.declared(domain), rng)
-    weights = as_prior(prior).on(pool.domain, pool.small_stake, shape)
-    people = weights.weights(rng.standard_normal((3000, GENERATORS)))
+    weights = design_prior(prior, pool.domain, pool.small_stake, shape)
+    people = weights.draw(3000, rng)
     chance = chances(people, row_margins(pool, weights.basis))
     noise = (chance * (1 - chance)).mean(axis=0)
     chance = (chance - chance.mean(axis=0)) / len(people) ** 0.5
@@ -78,8 +76,8 @@ def plan_study(
     design: str | Choices = "fixed",
     utility: Utility | None = None,
     sigma: float | None = None,
-    shape: str = "concave",
-    prior: Prior | None = None,
+    shape: str | None = None,
+    prior: Beliefs = None,
     people: int = 20,
     level: float = 0.9,
     seed: Seed = None,
@@ -121,11 +119,10 @@ def plan_study(
         _check_size(size)
     check_whole("people", people, 1)
     check_level(level)
-    check_option("shape", shape, SHAPES)
     if sigma is not None:
         check_positive("sigma", sigma)
     rng, ends = np.random.default_rng(seed), Domain.declared(domain)
-    weights = as_prior(prior).on(ends, ends.width / 100, shape)
+    weights = design_prior(prior, ends, ends.width / 100, shape)
     goal, grid = WholeCurve.on(weights), np.linspace(*ends, 2001)
     if not isinstance(design, Choices):
         check_option("design", design, ["fixed", "adaptive", "random"])
@@ -150,7 +147,7 @@ def plan_study(
 
     results = []
     for _ in tqdm(range(people), "Simulated people", delay=2, leave=False, disable=not progress):
-        drawn = weights.theta(weights.weights(rng.standard_normal(GENERATORS)))
+        drawn = weights.chooser.theta(weights.draw(1, rng)[0])
         values = drawn.normalised()(grid) if utility is None else unit_utility(utility, grid)
         precision = drawn.values[-1] if sigma is None else 1 / sigma
         if utility is not None and sigma is not None:
@@ -158,7 +155,7 @@ def plan_study(
         theta = Curve(grid, values * precision)
         true = np.interp(goal.points, grid, values)
         for particles in learning(_questions(design, sizes[-1], ends, rng), theta):
-            draws = goal.targets(particles.draws.weights[0])
+            draws = goal.targets(particles.draws.traits[0])
             lower, upper = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
             inside = (lower - 0.005 < true) & (true < upper + 0.005)
             results.append([upper - lower, (draws.mean(axis=0) - true) ** 2, inside])

@@ -123,6 +123,7 @@ def error_bounds(
     """
     check_fit(fit)
     check_level(level)
+    fit.assumptions.refuse("Each error bound")
     if regulariser is not None:
         check_positive("regulariser", regulariser)
     if SHAPES[fit.assumptions.shape].may_fall:

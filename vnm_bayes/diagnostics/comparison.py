@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 from tqdm.auto import tqdm
 
 from vnm_bayes.arrays import Floats
@@ -15,8 +14,6 @@ from vnm_bayes.backends.mle import estimate
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.simulation import Seed
 from vnm_bayes.errors import InputError, check_whole, warn
-from vnm_bayes.model.likelihood import row_margins
-from vnm_bayes.model.logit import log_likelihood
 from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.fit import Fit, check_fit
 
@@ -109,10 +106,16 @@ def _cross_validated(fit: Fit, answers: Choices, fold: np.ndarray) -> Floats:
             )
             if "sampling" in refit.flags:
                 warn(f"In fold {held + 1}: {refit.flags['sampling']}")
-            margins = special.logit(refit.uncertainty.predict(unseen).clip(1e-300, 1 - 1e-16))
         else:
-            margins = row_margins(unseen, estimate(seen, fit.assumptions).theta)
-        scores[fold == held] = log_likelihood(
-            margins, unseen.answers * unseen.counts, unseen.counts
-        )
+            refit = estimate(seen, fit.assumptions)
+        scores[fold == held] = log_scores(refit.predict(unseen), unseen)
     return scores
+
+
+def log_scores(chances: Floats, choices: Choices) -> Floats:
+    """The log probability of each row's answers. No prediction counts as surer than rounding."""
+    chances = chances.clip(1e-16, 1 - 1e-16)
+    return np.asarray(
+        choices.counts
+        * (choices.answers * np.log(chances) + (1 - choices.answers) * np.log1p(-chances))
+    )

@@ -9,8 +9,10 @@ from scipy import special
 from vnm_bayes.arrays import Floats
 from vnm_bayes.backends.mle import estimate
 from vnm_bayes.errors import check_level
+from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.model.prior import GENERATORS, Prior
+from vnm_bayes.model.prior import prior_on
+from vnm_bayes.model.ramps import GENERATORS
 from vnm_bayes.model.shapes import SHAPES, share_of_line
 from vnm_bayes.result.confidence_set import ConfidenceSet
 from vnm_bayes.result.fit import Fit, check_fit
@@ -50,6 +52,7 @@ def confidence_set(fit: Fit, *, level: float = 0.95) -> ConfidenceSet:
     """
     check_fit(fit)
     check_level(level)
+    fit.assumptions.refuse("The confidence set", "family", "weighting")
     mle = fit if isinstance(fit.uncertainty, Region) else estimate(fit.choices, fit.assumptions)
     region = mle.uncertainty
     assert isinstance(region, Region)
@@ -72,8 +75,8 @@ def _evidence(fit: Fit, region: Region) -> float:
     """
     shape, likelihood = fit.assumptions.shape, region.problem.likelihood
     shape = "increasing" if SHAPES[shape].may_fall else shape
-    prior = Prior().on(fit.domain, fit.domain.width / 100, shape)
-    weights = prior.weights(_normals())
+    prior = prior_on(None, fit.domain, fit.domain.width / 100, Assumptions(shape))
+    weights = prior.traits(_normals())
     precisions = weights.sum(axis=1, keepdims=True)
     weights *= precisions.clip(*fit.assumptions.precisions) / precisions
 
@@ -90,13 +93,15 @@ def _evidence(fit: Fit, region: Region) -> float:
         guesses = np.einsum("mj,mj->m", weights, linear - weights @ quadratic / 2)
         chosen = np.argpartition(-guesses, count - 1)[:count]
         chosen = chosen[np.isinf(values[chosen])]
-        values[chosen] = likelihood(_flattened(prior.theta(weights[chosen]), fit))
+        values[chosen] = likelihood(_flattened(prior.chooser.theta(weights[chosen]), fit))
         centre = weights[values.argmax()] @ margins
     return float(special.logsumexp(values) - np.log(CANDIDATES))
 
 
 def _flattened(thetas: Curve, fit: Fit) -> Curve:
     """Mix each candidate with the straight line, just enough to obey a Lipschitz bound."""
+    if fit.assumptions.lipschitz is None:
+        return thetas
     share = share_of_line(thetas, fit.assumptions.lipschitz)
     lines = thetas.values[:, -1:] * (thetas.knots - fit.domain.low) / fit.domain.width
     return Curve(thetas.knots, (1 - share) * thetas.values + share * lines)

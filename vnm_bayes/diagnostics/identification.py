@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from vnm_bayes.backends.mle import optimum
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.errors import InputError
@@ -15,7 +14,7 @@ from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.curve import spread
 from vnm_bayes.model.likelihood import Likelihood
 from vnm_bayes.result.fit import Fit
-from vnm_bayes.solvers.maximisers import Maximisers
+from vnm_bayes.solvers.maximisers import Maximisers, optimum
 from vnm_bayes.solvers.problem import Problem
 
 # The eigenvalues of a larger dense matrix take minutes.
@@ -110,8 +109,9 @@ def identification(source: Fit | Choices, **assumptions: Any) -> Identification:
         choices, assumed = source.choices, source.assumptions
     else:
         domain = assumptions.pop("domain", None)
-        assumed = Assumptions(**assumptions)
+        assumed = Assumptions.given(**assumptions)
         choices = assumed.admit(source, domain)
+    assumed.refuse("The theory of identification", "family", "weighting")
     problem = Problem.of(choices, assumed)
     ties, _, separated = optimum(problem)
     likelihood = problem.likelihood

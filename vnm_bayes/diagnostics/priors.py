@@ -5,17 +5,14 @@ import warnings
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import special
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices, check_choices
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.simulation import Seed
-from vnm_bayes.errors import InputError, check_option, check_whole
-from vnm_bayes.model.curve import Curve
-from vnm_bayes.model.likelihood import row_margins
-from vnm_bayes.model.prior import GENERATORS, Prior, as_prior
-from vnm_bayes.model.shapes import SHAPES
+from vnm_bayes.errors import InputError, check_whole
+from vnm_bayes.model.chooser import Chooser
+from vnm_bayes.model.prior import Beliefs, assumed, prior_on
 from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.fit import Fit, check_fit
 
@@ -23,26 +20,25 @@ from vnm_bayes.result.fit import Fit, check_fit
 SENSITIVE = 0.05
 
 
-def _thetas(
+def _people(
     domain: Choices | ArrayLike,
-    shape: str,
-    prior: Prior | None,
+    shape: str | None,
+    prior: Beliefs,
     draws: int,
     rng: np.random.Generator,
-) -> Curve:
-    check_option("shape", shape, SHAPES)
+) -> tuple[Chooser, Floats]:
     check_whole("draws", draws, 1)
     choices = domain if isinstance(domain, Choices) else Choices.from_questions([], domain=domain)
-    weights = as_prior(prior).on(choices.domain, choices.small_stake, shape)
-    return weights.theta(weights.weights(rng.standard_normal((draws, GENERATORS))))
+    beliefs = prior_on(prior, choices.domain, choices.small_stake, assumed(prior, shape=shape))
+    return beliefs.chooser, beliefs.draw(draws, rng)
 
 
 def prior_draws(
     outcomes: ArrayLike,
     *,
     domain: Choices | ArrayLike,
-    shape: str = "concave",
-    prior: Prior | None = None,
+    shape: str | None = None,
+    prior: Beliefs = None,
     draws: int = 1000,
     seed: Seed = None,
 ) -> pd.DataFrame:
@@ -68,7 +64,8 @@ def prior_draws(
     >>> bool(draws[50].between(0.5, 1).all())
     True
     """
-    thetas = _thetas(domain, shape, prior, draws, np.random.default_rng(seed))
+    chooser, traits = _people(domain, shape, prior, draws, np.random.default_rng(seed))
+    thetas = chooser.theta(traits)
     points = Domain(*thetas.knots[[0, -1]]).check(outcomes).ravel()
     people = pd.DataFrame(thetas.normalised()(points), columns=points)
     return people.assign(sigma=1 / thetas.values[:, -1])
@@ -77,8 +74,8 @@ def prior_draws(
 def prior_predictive(
     questions: Choices,
     *,
-    shape: str = "concave",
-    prior: Prior | None = None,
+    shape: str | None = None,
+    prior: Beliefs = None,
     draws: int = 1000,
     seed: Seed = None,
 ) -> Floats:
@@ -96,7 +93,8 @@ def prior_predictive(
     """
     check_choices(questions, "questions")
     rng = np.random.default_rng(seed)
-    chances = special.expit(row_margins(questions, _thetas(questions, shape, prior, draws, rng)))
+    chooser, traits = _people(questions, shape, prior, draws, rng)
+    chances = chooser.noise.chance(chooser.margins(traits, chooser.features(questions)))
     return np.asarray(rng.random(chances.shape) < chances, dtype=float)
 
 

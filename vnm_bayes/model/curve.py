@@ -41,7 +41,9 @@ class Curve:
         return Curve(self.knots[keep], self.values[keep])
 
     def expectation(self, points: Floats, weights: Floats) -> Floats:
-        """The sum of ``weights * curve(points)``, for each curve."""
+        """The sum of ``weights * curve(points)``, for each curve; each may have its own weights."""
+        if weights.ndim > 1:
+            return np.asarray((self(points) * weights).sum(axis=-1))
         return self.values @ spread(self.knots, points, weights)
 
     def inverse(self, heights: Floats) -> Floats:

@@ -11,28 +11,29 @@ from scipy import sparse
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.model.logit import Terms, log_likelihood, logit_terms
+from vnm_bayes.model.noise import LOGIT, Noise, Terms
 
 
 @dataclass(frozen=True, eq=False)
 class Likelihood:
     """The distinct questions that were answered.
 
-    ``differences @ theta`` gives each question's margin, the log odds of its first option, for
-    the values `theta` on `grid`. That option was chosen `wins` times out of `totals`.
+    ``differences @ theta`` gives each question's margin in favour of its first option, for the
+    values `theta` on `grid`. That option was chosen `wins` times out of `totals`.
     """
 
     grid: Floats
     differences: sparse.csr_array
     wins: Floats
     totals: Floats
+    noise: Noise = LOGIT
 
     @classmethod
-    def of(cls, choices: Choices) -> Self:
+    def of(cls, choices: Choices, noise: Noise = LOGIT) -> Self:
         answered = choices.answered
         asked = choices if answered.all() else choices[answered]
         grid, matrix = differences(asked)
-        return cls(grid, matrix, asked.answers * asked.counts, asked.counts)._merged()
+        return cls(grid, matrix, asked.answers * asked.counts, asked.counts, noise)._merged()
 
     def _merged(self) -> Self:
         """Merge questions that are the same, or the same with their sides swapped."""
@@ -69,14 +70,14 @@ class Likelihood:
         return float(-np.log(2) * self.totals.sum())
 
     def margins(self, theta: Curve) -> Floats:
-        """The log odds of each question, on the last axis, for a curve or a stack of them."""
+        """The margin of each question, on the last axis, for a curve or a stack of them."""
         return np.asarray(self.differences @ theta(self.grid).T).T
 
     def __call__(self, theta: Curve) -> Floats:
-        return log_likelihood(self.margins(theta), self.wins, self.totals).sum(axis=-1)
+        return self.noise.log_likelihood(self.margins(theta), self.wins, self.totals).sum(axis=-1)
 
     def terms(self, margins: Floats) -> Terms:
-        return logit_terms(margins, self.leads, self.totals)
+        return self.noise.terms(margins, self.leads, self.totals)
 
     def gram(self, curves: Floats, weights: Floats) -> Floats:
         """Return ``X' diag(weights) X``, where X holds each curve's margins in a column."""
@@ -104,7 +105,7 @@ class Likelihood:
 
 
 def row_margins(choices: Choices, theta: Curve) -> Floats:
-    """The log odds of A in each row, on the last axis, for a curve or a stack of them."""
+    """The margin of A in each row, on the last axis, for a curve or a stack of them."""
     grid, matrix = differences(choices)
     return np.asarray(matrix @ theta(grid).T).T
 

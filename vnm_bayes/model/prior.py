@@ -1,40 +1,43 @@
-"""The prior over curves and precision.
+"""The prior over a person's traits, whose coordinates are jointly normal."""
 
-theta is a sum of `GENERATORS` fixed curves of the chosen shape, with positive weights. The
-weights' log ratios and the log of their sum, which is the precision, are jointly normal. The
-generators depend on the domain and not on the outcomes, so the prior means the same on any grid.
-"""
-
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
-from scipy import linalg, ndimage, optimize, special
+from scipy import linalg, special
 
 from vnm_bayes.arrays import Floats, as_floats, freeze
 from vnm_bayes.data.domain import Domain
-from vnm_bayes.data.simulation import Utility, unit_utility
+from vnm_bayes.data.simulation import Utility
 from vnm_bayes.errors import InputError, check_positive
+from vnm_bayes.model.assumptions import Assumptions
+from vnm_bayes.model.chooser import Chooser
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.model.shapes import SHAPES, Cone
-
-GENERATORS = 13
-# Each generator's corner is rounded over a few of these parts of a cell.
-PARTS = 4
-# Takes log weights to their log ratios against the last.
-LOG_RATIOS = np.column_stack([np.eye(GENERATORS - 1), -np.ones(GENERATORS - 1)])
+from vnm_bayes.model.families import FAMILIES, Formula
+from vnm_bayes.model.ramps import Ramps, ramps_on
 
 
 @dataclass(frozen=True, eq=False)
-class WeightPrior:
-    """A normal distribution over the weights' log ratios and, last, the log precision."""
+class TraitPrior:
+    """A normal distribution over the coordinates of a chooser's traits."""
 
-    basis: Curve
+    chooser: Chooser
     mean: Floats
     covariance: Floats
 
     def __post_init__(self) -> None:
         freeze(self.mean, self.covariance)
+
+    @property
+    def basis(self) -> Curve:
+        """The generators of a free-form curve."""
+        assert isinstance(self.chooser.generators, Ramps)
+        return self.chooser.generators.basis
+
+    @property
+    def domain(self) -> Domain:
+        return Domain(*self.chooser.generators.knots[[0, -1]].tolist())
 
     @cached_property
     def root(self) -> Floats:
@@ -42,23 +45,20 @@ class WeightPrior:
 
     @cached_property
     def whitener(self) -> Floats:
-        return np.asarray(linalg.solve_triangular(self.root, np.eye(GENERATORS), lower=True))
+        return np.asarray(linalg.solve_triangular(self.root, np.eye(len(self.mean)), lower=True))
 
-    def weights(self, normals: Floats) -> Floats:
-        """Turn standard normal vectors into draws of the weights."""
-        coordinates = self.mean + normals @ self.root.T
-        precision = np.exp(coordinates[..., -1:])
-        coordinates[..., -1] = 0
-        return np.asarray(precision * special.softmax(coordinates, axis=-1))
+    def traits(self, normals: Floats) -> Floats:
+        """Turn standard normal vectors into draws of the traits."""
+        traits = self.chooser.traits(self.mean + normals @ self.root.T)
+        sigma = self.chooser.assumptions.sigma
+        return np.asarray(traits if sigma is None else self.chooser.pinned(traits, 1 / sigma))
 
-    def normals(self, weights: Floats) -> Floats:
-        """The inverse of `weights`."""
-        ratios = np.log(weights) @ LOG_RATIOS.T
-        coordinates = np.append(ratios, np.log(weights.sum(axis=-1, keepdims=True)), axis=-1)
-        return (coordinates - self.mean) @ self.whitener.T
+    def normals(self, traits: Floats) -> Floats:
+        """The inverse of `traits`."""
+        return np.asarray((self.chooser.coordinates(traits) - self.mean) @ self.whitener.T)
 
-    def theta(self, weights: Floats) -> Curve:
-        return Curve(self.basis.knots, weights @ self.basis.values)
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        return self.traits(rng.standard_normal((count, len(self.mean))))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,95 +98,85 @@ class Prior:
                 "high. To fix the noise scale, pass sigma= to the fit."
             )
 
-    def on(self, domain: Domain, small_stake: float, shape: str) -> WeightPrior:
-        """The distribution that these beliefs give on one domain."""
-        if SHAPES[shape].may_fall:
-            raise InputError(
-                f"shape={shape!r} has no prior, as slopes are non-negative under it; use "
-                "shape='increasing', or fit_mle."
+    def _on(self, domain: Domain, small_stake: float, assumptions: Assumptions) -> TraitPrior:
+        generators: Ramps | Formula
+        if assumptions.family is None:
+            generators, mean, covariance = ramps_on(
+                domain, small_stake, assumptions.shape, self.curve
             )
-        stake = float(np.clip(small_stake, 1e-6 * domain.width, None))
-        knots = _knots(domain, stake)
-        cone = Cone(SHAPES[shape], knots[::PARTS])
-        basis = _rounded(Curve(cone.grid, cone.ramps()), knots)
-        mean, covariance = _smooth_slopes(cone, stake) if cone.pivot is None else _few_bends(cone)
-        if self.curve is not None:
-            mean = np.log(_weights_of(self.curve, basis) + 0.002)
+        elif self.curve is None:
+            generators = Formula(FAMILIES[assumptions.family], domain)
+            mean, covariance = generators.log_weights()
+        else:
+            raise InputError("Prior(curve=) is for free-form curves; leave it out with family=.")
+        chooser = Chooser(generators, assumptions)
+        ratios = np.column_stack([np.eye(len(mean) - 1), -np.ones(len(mean) - 1)])
         low, high = -np.log(self.sigma)
-        return WeightPrior(
-            basis,
-            np.append(LOG_RATIOS @ mean, (low + high) / 2),
+        return TraitPrior(
+            chooser,
+            np.r_[ratios @ mean, (low + high) / 2, [one.mean for one in chooser.parameters]],
             linalg.block_diag(
-                self.spread**2 * LOG_RATIOS @ covariance @ LOG_RATIOS.T,
+                self.spread**2 * ratios @ covariance @ ratios.T,
                 ((low - high) / (2 * special.ndtri(0.95))) ** 2,
+                *((self.spread * one.deviation) ** 2 for one in chooser.parameters),
             ),
         )
 
 
-def as_prior(prior: Prior | None) -> Prior:
-    if not isinstance(prior, Prior | None):
-        raise InputError(f"prior={prior!r} is not a Prior; write prior=vb.Prior(...).")
-    return prior or Prior()
+@runtime_checkable
+class Learned(Protocol):
+    """A `Population`, as a prior sees it."""
+
+    @property
+    def newcomer(self) -> TraitPrior:
+        """The distribution of one more person."""
 
 
-def _knots(domain: Domain, stake: float) -> Floats:
-    """Knots that are closer near zero, where curves bend most. Every `PARTS`-th bounds a cell."""
-    logs = np.linspace(np.arcsinh(domain.low / stake), np.arcsinh(domain.high / stake), 1001)
-    outcomes = np.r_[domain.low, stake * np.sinh(logs[1:-1]), domain.high]
-    warped = 0.7 * (outcomes - domain.low) / domain.width + 0.3 * np.linspace(0, 1, len(logs))
-    # The first cell is half as long, for curves that are very steep at the low end.
-    corners = np.append(0, np.arange(GENERATORS) + 0.5) / (GENERATORS - 0.5)
-    zero = np.interp(0, outcomes, warped)
-    nearest = 1 + np.abs(corners[1:-1] - zero).argmin()
-    straddles = domain.low < 0 < domain.high
-    if straddles:
-        corners[nearest] = zero
-    steps = np.arange(GENERATORS * PARTS + 1) / PARTS
-    knots = np.interp(np.interp(steps, np.arange(len(corners)), corners), warped, outcomes)
-    knots[[0, -1]] = domain
-    if straddles:
-        knots[nearest * PARTS] = 0
-    return np.asarray(knots)
+type Beliefs = Prior | Learned | None
 
 
-def _rounded(ramps: Curve, knots: Floats) -> Curve:
-    """Smooth the ramps' slopes, which keeps their shape. A kink at zero stays sharp."""
-    cells = np.diff(knots)
-    slopes = np.repeat(ramps.slopes, PARTS, axis=1)
-    for side in (knots[:-1] < 0, knots[:-1] >= 0):
-        slopes[:, side] = ndimage.gaussian_filter1d(slopes[:, side], 1.1, mode="nearest", radius=2)
-    values = np.pad((slopes * cells).cumsum(axis=1), [(0, 0), (1, 0)])
-    return Curve(knots, values).normalised()
-
-
-def _few_bends(cone: Cone) -> tuple[Floats, Floats]:
-    """Log weights for a concave or convex part: so dispersed that a few bends carry the curve.
-
-    Such sparse draws are what let bands cover straight, kinked and satiated curves. The straight
-    line, and loss aversion's kink at zero, get about a quarter of the weight.
-    """
-    landmarks = [cone.grid[0], 0.0, cone.grid[-1]]
-    convex = np.arange(GENERATORS) < (cone.pivot or 0)
-    straight = np.isin(np.where(convex, cone.grid[:-1], cone.grid[1:]), landmarks)
-    return np.where(straight, 4.9, 0.0), np.diag(np.where(straight, 2.5, 3.5) ** 2)
-
-
-def _smooth_slopes(cone: Cone, stake: float) -> tuple[Floats, Floats]:
-    """Log weights for steps: a power law on each side of zero, a kink there, and a slow drift."""
-    middles = cone.grid[:-1] + cone.cells / 2
-    power = np.log(np.abs(middles) + stake / 2)
-    power -= power.mean()
-    trends = np.array([0.5 * power, 0.3 * power * np.sign(middles), 1.0 * (middles < 0)])
-    apart = np.abs(np.subtract.outer(*[np.arange(GENERATORS)] * 2))
-    return np.log(cone.cells) - 0.2 * power, trends.T @ trends + 1.6**2 * np.exp(-apart / 6)
-
-
-def _weights_of(curve: Utility, basis: Curve) -> Floats:
-    values = unit_utility(curve, basis.knots)
-    weights = optimize.nnls(basis.values.T, values)[0]
-    if np.abs(weights @ basis.values - values).mean() > 0.02:
+def assumed(prior: Beliefs, **keywords: Any) -> Assumptions:
+    """The assumptions of a call. A population supplies those that are left out."""
+    given = {name: value for name, value in keywords.items() if value is not None}
+    if not isinstance(prior, Learned):
+        return Assumptions.given(**given)
+    own = prior.newcomer.chooser.assumptions
+    for name in (name for name in given if given[name] != getattr(own, name, None)):
         raise InputError(
-            "The prior's curve does not have the fit's shape; change the curve, or use "
-            "shape='increasing'."
+            f"{name}={given[name]!r} differs from the assumptions of the population that is the "
+            f"prior ({own}); leave it out, or fit the population again with it."
         )
-    return np.asarray(weights / weights.sum())
+    return own
+
+
+def domain_of(prior: Beliefs) -> Domain | None:
+    """The domain to which a prior is tied, if any."""
+    return prior.newcomer.domain if isinstance(prior, Learned) else None
+
+
+def prior_on(
+    prior: Beliefs, domain: Domain, small_stake: float, assumptions: Assumptions
+) -> TraitPrior:
+    """The distribution that a user's ``prior=`` gives on one domain."""
+    if isinstance(prior, Learned):
+        if domain != prior.newcomer.domain:
+            raise InputError(
+                f"The population that is the prior was learned on the domain {domain_of(prior)}, "
+                f"not {domain}; use its domain, or fit it again with domain={domain}."
+            )
+        return prior.newcomer
+    if not isinstance(prior, Prior | None):
+        raise InputError(f"prior={prior!r} is not a prior; give vb.Prior(...) or a Population.")
+    for name in ("lipschitz", "max_precision"):
+        if getattr(assumptions, name) is not None:
+            raise InputError(
+                f"Only fit_mle can honour {name}={getattr(assumptions, name):g}. For a posterior, "
+                "leave it out and state your beliefs with prior=Prior(...)."
+            )
+    prior, sigma = prior or Prior(), assumptions.sigma
+    if sigma is not None:
+        if prior.sigma != Prior.sigma:
+            raise InputError(f"sigma={sigma:g} fixes the noise, so leave sigma out of the prior.")
+        # The weights' sum then drops out of the likelihood; this only keeps it near its scale.
+        prior = replace(prior, sigma=(sigma / 1.2, sigma * 1.2))
+    return prior._on(domain, small_stake, assumptions)

@@ -12,7 +12,7 @@ from vnm_bayes.data.simulation import Seed
 from vnm_bayes.diagnostics.checks import calibration
 from vnm_bayes.diagnostics.priors import prior_predictive
 from vnm_bayes.errors import InputError
-from vnm_bayes.model.prior import Prior
+from vnm_bayes.model.prior import Beliefs
 from vnm_bayes.plots.style import axes, labelled
 from vnm_bayes.result.fit import Fit
 
@@ -40,8 +40,8 @@ def plot_calibration(
 def plot_prior_predictive(
     choices: Choices,
     *,
-    shape: str = "concave",
-    prior: Prior | None = None,
+    shape: str | None = None,
+    prior: Beliefs = None,
     seed: Seed = None,
     ax: Axes | None = None,
 ) -> Axes:

@@ -13,12 +13,12 @@ from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.simulation import Seed, Utility, unit_utility
 from vnm_bayes.diagnostics.identification import identification
 from vnm_bayes.diagnostics.priors import prior_draws
-from vnm_bayes.model.prior import Prior
+from vnm_bayes.model.prior import Beliefs
 from vnm_bayes.plots.style import axes, labelled, money
 from vnm_bayes.result.fit import Fit
 
 
-def _curve_axes(ax: Axes | None) -> Axes:
+def curve_axes(ax: Axes | None) -> Axes:
     ax = axes(ax, "Outcome", "Utility")
     money(ax.xaxis)
     return ax
@@ -54,7 +54,7 @@ def plot_utility(
     >>> ax.get_legend_handles_labels()[1][1]
     'Posterior, 90% credible interval'
     """
-    ax = _curve_axes(ax)
+    ax = curve_axes(ax)
     for name, fit in labelled(fits):
         band = fit.band(band_points(fit.domain), level=level)
         label = f"{name}, {band.columns.name}"
@@ -87,7 +87,7 @@ def plot_maximisers(source: Fit | Choices, *, ax: Axes | None = None, **assumpti
     asked = found.envelope()
     points = np.union1d(asked.index, np.linspace(asked.index[0], asked.index[-1], 121))
     envelope = found.envelope(points)
-    ax = _curve_axes(ax)
+    ax = curve_axes(ax)
     (line,) = ax.plot(envelope["lower"], lw=2, label="Lower envelope")
     ax.plot(envelope["upper"], "--", color=line.get_color(), label="Upper envelope")
     ax.fill_between(points, envelope["lower"], envelope["upper"], color=line.get_color(), alpha=0.2)
@@ -99,8 +99,8 @@ def plot_maximisers(source: Fit | Choices, *, ax: Axes | None = None, **assumpti
 def plot_prior(
     domain: Choices | ArrayLike,
     *,
-    shape: str = "concave",
-    prior: Prior | None = None,
+    shape: str | None = None,
+    prior: Beliefs = None,
     draws: int = 60,
     seed: Seed = None,
     ax: Axes | None = None,
@@ -115,6 +115,6 @@ def plot_prior(
     ends = domain.domain if isinstance(domain, Choices) else Domain.declared(domain)
     points = band_points(ends, 150)
     people = prior_draws(points, domain=domain, shape=shape, prior=prior, draws=draws, seed=seed)
-    ax = _curve_axes(ax)
+    ax = curve_axes(ax)
     ax.plot(points, people.drop(columns="sigma").to_numpy().T, color="C0", alpha=0.35, lw=1)
     return ax

@@ -15,6 +15,7 @@ from vnm_bayes.data.choices import Choices, check_choices, label_key
 from vnm_bayes.data.simulation import Seed, whole_seed
 from vnm_bayes.errors import InputError, SolverError, check_level, check_option, warn
 from vnm_bayes.model.assumptions import Assumptions
+from vnm_bayes.model.prior import assumed, domain_of
 from vnm_bayes.parallel import run_all
 from vnm_bayes.result.fit import Fit
 
@@ -57,7 +58,7 @@ class Fits(Mapping[Hashable, Fit]):
         cases = [(result, level) for _, result in self._results.values()]
         people = pd.Index([person for person, _ in self._results.values()], name="person")
         table = pd.DataFrame(
-            run_all(_row, cases, self._jobs, "Intervals" if self._progress else None), people
+            run_all(person_row, cases, self._jobs, "Intervals" if self._progress else None), people
         )
         table = table[[*table.columns.drop(["flags", "error"]), "flags", "error"]]
         return table.rename_axis(
@@ -73,7 +74,7 @@ class Fits(Mapping[Hashable, Fit]):
         return f"<Fits: {len(self._results):,} people; {self._counts() or 'no flags'}>"
 
 
-def _row(result: Fit | str, level: float) -> dict[str, Any]:
+def person_row(result: Fit | str, level: float) -> dict[str, Any]:
     if isinstance(result, str):
         return {"flags": "", "error": result}
     row: dict[str, Any] = {"answers": result.choices.n_answers}
@@ -124,26 +125,19 @@ def fit_each(
     """
     check_choices(choices)
     check_option("method", method, OPTIONS)
-    if not choices.people:
-        raise InputError("These choices have no person column; name it with read_choices(person=).")
-    if (domain := options.pop("domain", None)) is not None:
+    rows = choices.rows_by_person()
+    prior, domain = options.get("prior"), options.pop("domain", None)
+    if (domain := domain_of(prior) if domain is None else domain) is not None:
         choices = choices.on_domain(domain)
     shared = {name: options.pop(name) for name in vars(Assumptions()) if name in options}
-    assumptions = Assumptions(**shared)
+    assumptions = assumed(prior, **shared)
     for name in options.keys() - OPTIONS[method]:
         raise InputError(f"method={method!r} takes no {name}=; leave it out.")
 
-    rows = choices.column("person").groupby(choices.column("person"), sort=False).indices
     seed = whole_seed(seed)
     cases = [
-        (
-            choices[rows[person]],
-            assumptions,
-            method,
-            options,
-            [seed, zlib.crc32(label_key(person).encode())],
-        )
-        for person in choices.people
+        (choices[own], assumptions, method, options, person_seed(seed, person))
+        for person, own in rows.items()
     ]
     results = run_all(_fit, cases, jobs, "People" if progress else None)
     fits = Fits(
@@ -156,19 +150,22 @@ def fit_each(
     return fits
 
 
+def person_seed(seed: int, person: Hashable) -> np.random.SeedSequence:
+    """A stream that depends only on the study's seed and the person's name."""
+    return np.random.SeedSequence([seed, zlib.crc32(label_key(person).encode())])
+
+
 def _fit(
     choices: Choices,
     assumptions: Assumptions,
     method: str,
     options: dict[str, Any],
-    seed: list[int],
+    seed: Seed,
 ) -> Fit | str:
     try:
         assumptions.admit(choices)
         if method == "mle":
             return estimate(choices, assumptions, **options)
-        return infer(
-            choices, assumptions, **options, seed=np.random.default_rng(seed), progress=False
-        )
+        return infer(choices, assumptions, **options, seed=seed, progress=False)
     except Exception as error:
         return str(error) if isinstance(error, InputError | SolverError) else repr(error)

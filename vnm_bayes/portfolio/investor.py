@@ -61,6 +61,7 @@ class Investor:
                 max(outcomes.min(), domain.low),
                 mean if concave else min(outcomes.max(), domain.high),
             )
-            lower, upper = self.fit.uncertainty.equivalent(*self.inside(outcomes), within, level)
+            points, masses = self.inside(outcomes)
+            lower, upper = self.fit.uncertainty.equivalent(points, lambda _: masses, within, level)
         ends = np.array([sure, lower, upper]) + self.unseen_wealth
         return Interval(*ends, level, self.fit.uncertainty.kind)  # type: ignore[call-arg]

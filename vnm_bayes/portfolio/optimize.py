@@ -161,6 +161,9 @@ def _caps(max_weight: Caps, assets: tuple[object, ...]) -> Floats:
 
 
 def _check_curve(fit: Fit, criterion: str) -> None:
+    fit.assumptions.refuse("The portfolio program", "weighting")
+    if criterion != "expected":
+        fit.assumptions.refuse(f"criterion={criterion!r}", "family")
     if "no_signal" in fit.flags:
         raise InputError(
             "This fit has no signal: the answers say nothing about utility, and so nothing about a "
@@ -172,8 +175,8 @@ def _check_curve(fit: Fit, criterion: str) -> None:
     )
     if not concave:
         raise InputError(
-            f"This {fit.assumptions.shape!r} fit is not concave, so the portfolio program would "
-            "miss its best gambles. Fit again with shape='concave'."
+            f"This {fit.assumptions.family or fit.assumptions.shape!r} fit is not concave, so the "
+            "portfolio program would miss its best gambles. Fit again with shape='concave'."
         )
     if criterion == "tail" and not isinstance(fit.uncertainty, Draws):
         raise InputError("criterion='tail' needs draws; use fit_bayes, or criterion='worst-case'.")

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from vnm_bayes.backends.mle import optimum
 from vnm_bayes.data.lottery import Lottery, as_lottery
 from vnm_bayes.diagnostics.confidence import confidence_set
 from vnm_bayes.errors import InputError, check_level, check_option
 from vnm_bayes.model.curve import spread
 from vnm_bayes.result.fit import Fit, check_fit
 from vnm_bayes.result.region import gathered
+from vnm_bayes.solvers.maximisers import optimum
 from vnm_bayes.solvers.problem import Problem
 
 
@@ -42,6 +42,7 @@ def preference_at_risk(
     True
     """
     check_fit(fit)
+    fit.assumptions.refuse("Preference-at-Risk")
     check_level(delta, "delta")
     check_option("over", over, ["estimate", "maximisers", "confidence set"])
     if "no_signal" in fit.flags:

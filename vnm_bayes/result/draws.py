@@ -4,36 +4,40 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import special
 
 from vnm_bayes.arrays import Floats, freeze
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.model.likelihood import row_margins
-from vnm_bayes.model.prior import WeightPrior
-from vnm_bayes.result.uncertainty import Ends
+from vnm_bayes.model.prior import TraitPrior
+from vnm_bayes.model.weighting import weigher
+from vnm_bayes.result.uncertainty import Ends, Indifference
 
 
 @dataclass(frozen=True, eq=False)
 class Draws:
-    """The generators' weights, by chain and draw, with the sampler's statistics for each."""
+    """A person's traits, by chain and draw, with the sampler's statistics for each."""
 
-    prior: WeightPrior
-    weights: Floats
+    prior: TraitPrior
+    traits: Floats
     statistics: dict[str, np.ndarray]
 
     kind = "credible"
 
     def __post_init__(self) -> None:
-        freeze(self.weights, *self.statistics.values())
+        freeze(self.traits, *self.statistics.values())
 
     @cached_property
     def utilities(self) -> Curve:
-        return self.prior.theta(self.weights).normalised()
+        return self.prior.chooser.theta(self.traits).normalised()
 
     @property
     def precisions(self) -> Floats:
-        return np.asarray(self.weights.sum(axis=-1))
+        return np.asarray(self.prior.chooser.precisions(self.traits))
+
+    @cached_property
+    def reported(self) -> dict[str, Floats]:
+        """The draws of each rival parameter."""
+        return self.prior.chooser.report(self.traits)
 
     @property
     def theta(self) -> Curve:
@@ -42,17 +46,28 @@ class Draws:
         return Curve(self.utilities.knots, mean * np.median(self.precisions))
 
     @property
+    def estimates(self) -> dict[str, float]:
+        return {name: float(np.median(values)) for name, values in self.reported.items()}
+
+    @property
     def log_prior(self) -> Floats:
         """The prior's log density at each draw, up to a constant, where the prior is normal."""
-        squares = self.prior.normals(self.weights) ** 2
+        squares = self.prior.normals(self.traits) ** 2
         return np.asarray(-squares.sum(axis=-1) / 2)
+
+    def parameters(self, level: float) -> dict[str, Ends]:
+        return {name: equal_tails(values, level) for name, values in self.reported.items()}
 
     def expectation(self, points: Floats, weights: Floats, level: float) -> Ends:
         return equal_tails(self.utilities.expectation(points, weights), level)
 
-    def equivalent(self, points: Floats, weights: Floats, within: Ends, level: float) -> Ends:
-        outcomes = self.utilities.inverse(self.utilities.expectation(points, weights))
-        return equal_tails(outcomes.clip(*within), level)
+    def equivalents(self, points: Floats, weights: Indifference) -> Floats:
+        """For each draw, the outcome whose utility equals a functional."""
+        weigh = weigher(self.prior.chooser.assumptions.weighting, self.reported)
+        return self.utilities.inverse(self.utilities.expectation(points, weights(weigh)))
+
+    def equivalent(self, points: Floats, weights: Indifference, within: Ends, level: float) -> Ends:
+        return equal_tails(self.equivalents(points, weights).clip(*within), level)
 
     def precision(self, level: float) -> Ends:
         return equal_tails(self.precisions, level)
@@ -69,14 +84,8 @@ class Draws:
         """Every draw."""
         return Curve(self.utilities.knots, self.utilities.values.reshape(self.precisions.size, -1))
 
-    def margins(self, choices: Choices) -> Floats:
-        """The log odds of A, by chain, draw and row."""
-        return self.weights @ row_margins(choices, self.prior.basis)
-
     def predict(self, choices: Choices) -> Floats:
-        blocks = (choices[start : start + 500] for start in range(0, len(choices), 500))
-        means = [special.expit(self.margins(block)).mean(axis=(0, 1)) for block in blocks]
-        return np.concatenate([np.empty(0), *means])
+        return self.prior.chooser.chances(self.traits.reshape(self.precisions.size, -1), choices)
 
 
 def equal_tails(values: Floats, level: float) -> Ends:

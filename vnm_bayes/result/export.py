@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices
-from vnm_bayes.model.logit import log_likelihood
 from vnm_bayes.result.draws import Draws
 
 if TYPE_CHECKING:
@@ -20,7 +19,11 @@ SAMPLE = ("chain", "draw")
 
 
 def to_datatree(fit: "Fit", outcomes: ArrayLike | None) -> xr.DataTree:
-    points = shown_outcomes(fit.choices) if outcomes is None else fit.domain.check(outcomes)
+    points = (
+        shown_outcomes(fit.choices, MOST_OUTCOMES - len(fit.uncertainty.estimates))
+        if outcomes is None
+        else fit.domain.check(outcomes)
+    )
     points = np.unique(points)
     # One entry for each answer, so that leaving one out does not leave out its repeats.
     choices = fit.choices.one_by_one()
@@ -38,7 +41,9 @@ def to_datatree(fit: "Fit", outcomes: ArrayLike | None) -> xr.DataTree:
     }
     if isinstance(draws := fit.uncertainty, Draws):
         by_sample = dict(zip(SAMPLE, map(np.arange, draws.precisions.shape), strict=True))
-        pointwise = log_likelihood(draws.margins(choices), answers * counts, counts)
+        chooser = draws.prior.chooser
+        margins = chooser.margins(draws.traits, chooser.features(choices))
+        pointwise = chooser.noise.log_likelihood(margins, answers * counts, counts)
         # az.loo refuses an answer whose likelihood never varies, as between two equal lotteries.
         still = np.ptp(pointwise, axis=(0, 1)) < 1e-9
         pointwise[..., still] -= np.linspace(0, 1e-9, draws.precisions.size).reshape(
@@ -56,26 +61,27 @@ def to_datatree(fit: "Fit", outcomes: ArrayLike | None) -> xr.DataTree:
     return xr.DataTree.from_dict(groups)
 
 
-def shown_outcomes(choices: Choices) -> Floats:
+def shown_outcomes(choices: Choices, most: int = MOST_OUTCOMES) -> Floats:
     """Outcomes that were asked about, without the ends, where utility does not vary."""
     asked = np.unique(choices.outcomes)
     inner = asked[(asked > choices.domain.low) & (asked < choices.domain.high)]
     if not inner.size:
         return np.array([sum(choices.domain) / 2])
-    return np.unique(inner[np.linspace(0, len(inner) - 1, MOST_OUTCOMES).round().astype(int)])
+    return np.unique(inner[np.linspace(0, len(inner) - 1, most).round().astype(int)])
 
 
 def posterior(draws: Draws, outcomes: Floats) -> xr.Dataset:
     """Utility at `outcomes`, its slope on the segment that starts at each, and the precision."""
-    ends = np.union1d(outcomes, draws.prior.basis.knots[[0, -1]])
-    # Through the generators' own slopes, which keeps a slope near zero from being rounding noise.
-    slopes = np.maximum(np.diff(draws.prior.basis(ends)), 0) / np.diff(ends)
-    shares = draws.weights / draws.weights.sum(axis=-1, keepdims=True)
+    chooser, ends = draws.prior.chooser, np.union1d(outcomes, draws.prior.domain)
+    curves = chooser.theta(chooser.pinned(draws.traits, 1.0), ends)
+    # A slope near zero would otherwise be rounding noise.
+    slopes = curves.slopes * (np.diff(curves.values) > 1e-14)
     return xr.Dataset(
         {
-            "utility": ((*SAMPLE, "outcome"), draws.utilities(outcomes)),
-            "slopes": ((*SAMPLE, "segment"), shares @ slopes),
+            "utility": ((*SAMPLE, "outcome"), curves(outcomes)),
+            "slopes": ((*SAMPLE, "segment"), slopes),
             "precision": (SAMPLE, draws.precisions),
+            **{name: (SAMPLE, values) for name, values in draws.reported.items()},
         },
         {"outcome": outcomes, "segment": ends[:-1]},
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -19,10 +19,12 @@ from vnm_bayes.errors import InputError, check_level, check_positive, warn
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.likelihood import Likelihood
+from vnm_bayes.model.noise import NOISES
 from vnm_bayes.model.shapes import SHAPES
+from vnm_bayes.model.weighting import Weigh, as_felt, weigher
 from vnm_bayes.result import display
 from vnm_bayes.result.interval import Interval, interval_name
-from vnm_bayes.result.uncertainty import Ends, Uncertainty
+from vnm_bayes.result.uncertainty import Ends, Indifference, Uncertainty, offsetting_gain
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -37,7 +39,7 @@ class Fit:
 
     Attributes
     ----------
-    method : {"MLE", "posterior"}
+    method : {"MLE", "posterior", "typical person"}
     choices : Choices
     assumptions : Assumptions
         The shape and any limits.
@@ -92,7 +94,13 @@ class Fit:
     @cached_property
     def log_likelihood(self) -> float:
         """Equation (9) at the estimate."""
-        return float(Likelihood.of(self.choices)(self.theta))
+        felt = as_felt(self.choices, self._weigh)
+        return float(Likelihood.of(felt, NOISES[self.assumptions.noise])(self.theta))
+
+    @property
+    def parameters(self) -> dict[str, Interval]:
+        """A rival model's ``r`` or ``a``, ``lambda`` and ``gamma``. For a posterior, medians."""
+        return display.parameters(self, self.level)
 
     def utility(self, outcomes: ArrayLike) -> Floats:
         """Return the estimate of u at outcomes inside the domain.
@@ -155,6 +163,8 @@ class Fit:
     def certainty_equivalent(self, lottery: Lottery, *, level: float | None = None) -> Interval:
         """Return the sure amount c with ``u(c) = E u(lottery)``, in money.
 
+        Under probability weighting, decision weights take the place of the probabilities.
+
         Examples
         --------
         >>> equivalent = mle.certainty_equivalent(vb.Lottery({0: 0.2, 100: 0.8}))
@@ -165,11 +175,11 @@ class Fit:
         outcomes = self.domain.check(lottery.outcomes)
         low, high = outcomes[[0, -1]]
         mean = min(max(lottery.mean, low), high)
-        concave, convex = SHAPES[self.assumptions.shape].bends_between(low, high)
+        concave, convex = self._bends_between(low, high)
         within = (mean if convex else low, mean if concave else high)
         if SHAPES[self.assumptions.shape].may_fall:
             within = self.domain
-        return self._equivalent(outcomes, lottery.probabilities, within, level)
+        return self._equivalent(outcomes, lambda weigh: weigh(lottery.probabilities), within, level)
 
     def risk_premium(self, lottery: Lottery, *, level: float | None = None) -> Interval:
         """Return the lottery's mean less its certainty equivalent, in money.
@@ -186,7 +196,7 @@ class Fit:
         """Return the gain that offsets an even chance of losing `stake`, divided by `stake`.
 
         The gain g solves ``u(g) + u(-stake) = 2 u(0)``. If no gain in the domain does, the
-        estimate is NaN, with a warning.
+        estimate is NaN, with a warning. Under probability weighting, decision weights apply.
 
         Examples
         --------
@@ -285,10 +295,15 @@ class Fit:
         """Name this fit's kind of interval, as in "90% credible interval"."""
         return interval_name(self.uncertainty.kind, self._level(level))
 
-    def _warned(self) -> Self:
-        for code, message in self._flags.items():
-            warn(f"{code}: {message}")
-        return self
+    @property
+    def _weigh(self) -> Weigh:
+        return weigher(self.assumptions.weighting, self.uncertainty.estimates)
+
+    def _bends_between(self, low: float, high: float) -> tuple[bool, bool]:
+        """Whether the assumptions alone make the person risk averse there, or risk seeking."""
+        if self.assumptions.weighting:
+            return False, False
+        return SHAPES[self.assumptions.shape].bends_between(low, high)
 
     def _level(self, level: float | None) -> float:
         level = self.level if level is None else level
@@ -301,23 +316,19 @@ class Fit:
         return Interval(estimate, *ends, level, self.uncertainty.kind)
 
     def _equivalent(
-        self, points: Floats, weights: Floats, within: Ends, level: float | None
+        self, points: Floats, weights: Indifference, within: Ends, level: float | None
     ) -> Interval:
         level = self._level(level)
-        estimate = np.clip(self.theta.inverse(self.theta.expectation(points, weights)), *within)
+        height = self.theta.expectation(points, weights(self._weigh))
+        estimate = np.clip(self.theta.inverse(height), *within)
         ends = self.uncertainty.equivalent(points, weights, within, level)
         return Interval(
             float(estimate) if self.precision else np.nan, *ends, level, self.uncertainty.kind
         )
 
     def _loss_aversion(self, stake: float, level: float | None) -> Interval:
-        least = (
-            min(stake, self.domain.high)
-            if SHAPES[self.assumptions.shape].bends_between(*self.domain)[0]
-            else 0
-        )
-        points, weights = np.array([0.0, -stake]), np.array([2.0, -1.0])
-        gain = self._equivalent(points, weights, (least, np.inf), level)
+        least = min(stake, self.domain.high) if self._bends_between(*self.domain)[0] else 0
+        gain = self._equivalent(*offsetting_gain(stake), (least, np.inf), level)
         ratio = gain / stake if np.isfinite(gain) else np.nan
         lower = min(gain.lower, self.domain.high) / stake
         return Interval(ratio, lower, gain.upper / stake, gain.level, gain.kind)
@@ -329,8 +340,16 @@ class Fit:
         return display.html_table(*display.facts(self), self.flags)
 
 
+def warned(fit: Fit) -> Fit:
+    """Issue a warning for each flag."""
+    for code, message in fit.flags.items():
+        warn(f"{code}: {message}")
+    return fit
+
+
 def check_fit(fit: object) -> None:
     if not isinstance(fit, Fit):
         raise InputError(
-            f"Expected a Fit, and got a {type(fit).__name__}; call fit_mle or fit_bayes first."
+            f"Expected a Fit, and got a {type(fit).__name__}; call fit_mle or fit_bayes first, or "
+            "pick a person, as in population[person]."
         )

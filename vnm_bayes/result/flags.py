@@ -10,19 +10,27 @@ MESSAGES = {
         "nothing about utility. Check the choice codes, try shape='increasing', or ask more."
     ),
     "unidentified": (
-        "Curves that differ by more than 0.05 fit these answers equally well; this is the one of "
-        "lowest precision. Rely on the bands, or ask questions with other probabilities."
+        "{what} fit these answers equally well, so the estimate is one of many. Rely on the "
+        "bands, or ask questions with other probabilities."
     ),
     "linear": (
         "The best concave curve is a straight line, so this person may be risk seeking. Fit with "
         "shape='increasing' to find out."
     ),
     "capped": (
-        "The fit is held back by {limits}. Raise or drop that limit unless you are sure of it."
+        "The fit is held back by {limits}. Unless you are sure of that, fit with fewer assumptions."
     ),
     "reversed": (
         "The opposite answers fit far better (by {gain:.0f} in log-likelihood). Check whether the "
         "choice codes, or this person's buttons, are reversed."
+    ),
+    "reversed_people": (
+        "The opposite answers fit far better for {people}. Check whether their choice codes or "
+        "buttons are reversed; if so, correct them or leave them out, as they widen the spread."
+    ),
+    "unsettled": (
+        "The approximate method's chains differ by {apart:.2f} in utility, so the intervals may be "
+        "off. Use method='full', or ask for more draws."
     ),
     "sampling": (
         "The sampler had trouble even after longer runs ({trouble}), so the bands may be off. Ask "

@@ -10,7 +10,8 @@ from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.model.curve import Curve, spread
 from vnm_bayes.model.likelihood import row_margins
-from vnm_bayes.result.uncertainty import Ends
+from vnm_bayes.model.weighting import Weigh, as_felt, unweighted
+from vnm_bayes.result.uncertainty import Ends, Indifference
 from vnm_bayes.solvers.problem import Problem, Solution
 from vnm_bayes.solvers.profile import Profile
 
@@ -32,6 +33,7 @@ class Region:
     estimate: Solution
     supremum: float
     evidence: float | None = None
+    weigh: Weigh = unweighted
 
     @property
     def kind(self) -> str:
@@ -40,6 +42,13 @@ class Region:
     @property
     def theta(self) -> Curve:
         return Curve(self.problem.grid, self.estimate.theta)
+
+    @property
+    def estimates(self) -> dict[str, float]:
+        return {}
+
+    def parameters(self, level: float) -> dict[str, Ends]:
+        return {}
 
     def threshold(self, level: float) -> float:
         if self.evidence is None:
@@ -104,16 +113,16 @@ class Region:
         end = sign * np.inf if abs(end) >= LARGEST_UTILITY else end
         return end, Curve(problem.grid, furthest).normalised()
 
-    def equivalent(self, points: Floats, weights: Floats, within: Ends, level: float) -> Ends:
+    def equivalent(self, points: Floats, weights: Indifference, within: Ends, level: float) -> Ends:
         if self._says_nothing(level):
             return within
-        points, weights = gathered(points, weights)
+        points, masses = gathered(points, weights(self.weigh))
         problem, theta = self.problem.with_knots(points), self.theta
         low, high = within[0], min(within[1], problem.grid[-1])
-        start = float(theta.inverse(theta.expectation(points, weights)))
+        start = float(theta.inverse(theta.expectation(points, masses)))
 
         def profile(walk: Profile, outcome: float) -> float:
-            return walk.holding(np.append(points, outcome), np.append(weights, -1))
+            return walk.holding(np.append(points, outcome), np.append(masses, -1))
 
         down, up = self._walk(problem, level), self._walk(problem, level)
         if start == np.inf and profile(down, high) < self.threshold(level):
@@ -137,7 +146,9 @@ class Region:
         return lower, high if upper == far else upper
 
     def predict(self, choices: Choices) -> Floats:
-        return np.asarray(special.expit(row_margins(choices, self.theta)))
+        return self.problem.likelihood.noise.chance(
+            row_margins(as_felt(choices, self.weigh), self.theta)
+        )
 
 
 def gathered(points: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -19,16 +19,22 @@ from vnm_bayes.data.domain import Domain
 from vnm_bayes.errors import InputError
 from vnm_bayes.files import atomic
 from vnm_bayes.model.assumptions import Assumptions
+from vnm_bayes.model.chooser import Chooser
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.model.prior import WeightPrior
+from vnm_bayes.model.families import FAMILIES, Formula
+from vnm_bayes.model.prior import TraitPrior
+from vnm_bayes.model.ramps import Ramps
 from vnm_bayes.result.confidence_set import ConfidenceSet
 from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.region import Region
-from vnm_bayes.solvers.problem import Problem, Solution
+from vnm_bayes.result.slices import Slices, slices_of
+from vnm_bayes.result.uncertainty import Uncertainty
+from vnm_bayes.solvers.problem import Solution
+from vnm_bayes.solvers.search import Search
 
 FORMAT = "vnm_bayes"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PACKAGES = ("vnm-bayes", "numpy", "scipy", "pymc", "nutpie")
 
 type Groups = dict[str, xr.Dataset]
@@ -94,15 +100,19 @@ def save(fit: Fit, path: str | PathLike[str]) -> None:
         groups |= {"prior": prior_group(draws.prior), "draws": _draws_group(draws)}
     elif isinstance(region := fit.uncertainty, Region):
         groups["region"] = _region_group(region)
+    elif isinstance(slices := fit.uncertainty, Slices):
+        groups["region"] = _region_group(slices.best).assign(
+            peaks=(("peak", "parameter"), slices.peaks)
+        )
     write(path, type(fit).__name__, groups, facts)
 
 
 def restore(kind: str, groups: Groups, facts: dict[str, Any]) -> Fit:
     choices, assumptions = choices_from(groups["choices"]), Assumptions(**facts["assumptions"])
     uncertainty = (
-        _draws_from(groups["draws"], prior_from(groups["prior"]))
+        _draws_from(groups["draws"], prior_from(groups["prior"], assumptions))
         if "draws" in groups
-        else _region_from(groups["region"], Problem.of(choices, assumptions))
+        else _region_from(groups["region"], Search(choices, assumptions))
     )
     made = {"Fit": Fit, "ConfidenceSet": ConfidenceSet}[kind]
     return made(
@@ -145,30 +155,34 @@ def choices_from(group: xr.Dataset) -> Choices:
     )
 
 
-def prior_group(prior: WeightPrior) -> xr.Dataset:
-    return xr.Dataset(
+def prior_group(prior: TraitPrior) -> xr.Dataset:
+    group = xr.Dataset(
         {
-            "knots": ("knot", prior.basis.knots),
-            "basis": (("generator", "knot"), prior.basis.values),
+            "knots": ("knot", prior.chooser.generators.knots),
             "mean": ("row", prior.mean),
             "covariance": (("row", "column"), prior.covariance),
         }
     )
+    family = prior.chooser.assumptions.family
+    return group if family else group.assign(basis=(("generator", "knot"), prior.basis.values))
 
 
-def prior_from(group: xr.Dataset) -> WeightPrior:
-    knots, basis, mean, covariance = (
-        group[name].to_numpy() for name in ("knots", "basis", "mean", "covariance")
+def prior_from(group: xr.Dataset, assumptions: Assumptions) -> TraitPrior:
+    knots, mean, covariance = (group[name].to_numpy() for name in ("knots", "mean", "covariance"))
+    generators = (
+        Formula(FAMILIES[assumptions.family], Domain(*knots[[0, -1]].tolist()))
+        if assumptions.family
+        else Ramps(Curve(knots, group["basis"].to_numpy()))
     )
-    return WeightPrior(Curve(knots, basis), mean, covariance)
+    return TraitPrior(Chooser(generators, assumptions), mean, covariance)
 
 
 def _draws_group(draws: Draws) -> xr.Dataset:
     statistics = {name: (("chain", "draw"), values) for name, values in draws.statistics.items()}
-    return xr.Dataset({"weights": (("chain", "draw", "generator"), draws.weights), **statistics})
+    return xr.Dataset({"weights": (("chain", "draw", "generator"), draws.traits), **statistics})
 
 
-def _draws_from(group: xr.Dataset, prior: WeightPrior) -> Draws:
+def _draws_from(group: xr.Dataset, prior: TraitPrior) -> Draws:
     arrays = {str(name): values.to_numpy() for name, values in group.items()}
     return Draws(prior, arrays.pop("weights"), arrays)
 
@@ -187,12 +201,15 @@ def _region_group(region: Region) -> xr.Dataset:
     )
 
 
-def _region_from(group: xr.Dataset, problem: Problem) -> Region:
+def _region_from(group: xr.Dataset, search: Search) -> Uncertainty:
+    peaks = group["peaks"].to_numpy() if search.parameters else np.empty((1, 0))
+    problem, evidence = search.problem(peaks[0]), float(group["evidence"])
     saved = Solution(group["curves"].to_numpy()[1:], group["weights"].to_numpy()[1:])
-    evidence = float(group["evidence"])
-    return Region(
+    region = Region(
         problem,
         problem.adopt(saved, group["knots"].to_numpy()),
         float(group["supremum"]),
         None if np.isnan(evidence) else evidence,
+        search.weigh(peaks[0]),
     )
+    return slices_of(search, peaks, region) if search.parameters else region

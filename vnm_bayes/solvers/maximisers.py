@@ -165,6 +165,22 @@ class Maximisers:
         return any(highest - lowest > amount for lowest, highest in self.ranges(tested))
 
 
+def optimum(problem: Problem, start: Solution | None = None) -> tuple[Maximisers, float, bool]:
+    """The curves to choose among, the highest log-likelihood, and whether answers are separated."""
+    best = Maximisers(problem, maximise(problem, start))
+    supremum = best.solution.value
+    if best.separated():
+        return Maximisers(*back_off(problem, best.solution)), supremum, True
+    low, cap = problem.precisions
+    if low < cap < np.inf:
+        uncapped = replace(problem, precisions=(low, np.inf))
+        if Maximisers(uncapped, maximise(uncapped, best.solution)).separated():
+            # The optimum is at the cap, though the likelihood may be too flat to lead there.
+            pinned = problem.pinned(cap)
+            return Maximisers(pinned, maximise(pinned, best.solution)), supremum, True
+    return best, supremum, False
+
+
 def _noise(gram: Floats) -> float:
     return float(NEGLIGIBLE_MARGIN**2 + 1e-14 * gram.trace())
 

@@ -11,6 +11,7 @@ from vnm_bayes.errors import InputError
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.likelihood import Likelihood
+from vnm_bayes.model.noise import NOISES
 from vnm_bayes.model.shapes import SHAPES, Cone, with_points
 
 # With no shape every outcome is a parameter, and a Newton step costs the cube of their number.
@@ -61,7 +62,7 @@ class Problem:
 
     @classmethod
     def of(cls, choices: Choices, assumptions: Assumptions) -> Self:
-        likelihood = Likelihood.of(choices)
+        likelihood = Likelihood.of(choices, NOISES[assumptions.noise])
         cone = Cone.on(SHAPES[assumptions.shape], likelihood.grid, assumptions.lipschitz)
         if cone.shape.may_fall and len(cone.grid) > MOST_FREE_OUTCOMES:
             raise InputError(

@@ -50,24 +50,35 @@ class Profile:
     def edge(
         self, profile: Callable[[float], float], start: float, limit: float, step: float
     ) -> float:
-        """The point nearest `limit` at which `profile` is still inside; `start` is inside."""
-        radius = np.sqrt(self.drop)
-        # The root of the drop is nearly linear, so secants converge at once.
-        known = {start: -radius}
+        return edge(profile, self.supremum, self.drop, start, limit, step)
 
-        def excess(point: float) -> float:
-            if point not in known:
-                beyond = np.sqrt(max(self.supremum - profile(point), 0)) - radius
-                known[point] = beyond if abs(beyond) > TOLERANCE else 0.0
-            return float(known[point])
 
-        inside, direction = start, np.sign(limit - start)
-        step = max(step, 4 * np.spacing(abs(start)))
-        while inside != limit:
-            point = limit if step >= 0.99 * abs(limit - inside) else inside + direction * step
-            if excess(point) >= 0:
-                return float(brentq(excess, inside, point, xtol=1e-7 * abs(point - start) + 1e-300))
-            gained = max(excess(point) - excess(inside), 1e-9)
-            step = min(-excess(point) / gained * abs(point - inside), 4 * abs(point - start))
-            inside, step = point, max(step, 1e-3 * abs(point - start), 4 * np.spacing(abs(point)))
-        return limit
+def edge(
+    profile: Callable[[float], float],
+    supremum: float,
+    drop: float,
+    start: float,
+    limit: float,
+    step: float,
+) -> float:
+    """The point nearest `limit` at which `profile` is within `drop` of its value at `start`."""
+    radius = np.sqrt(drop)
+    # The root of the drop is nearly linear, so secants converge at once.
+    known = {start: -radius}
+
+    def excess(point: float) -> float:
+        if point not in known:
+            beyond = np.sqrt(max(supremum - profile(point), 0)) - radius
+            known[point] = beyond if abs(beyond) > TOLERANCE else 0.0
+        return float(known[point])
+
+    inside, direction = start, np.sign(limit - start)
+    step = max(step, 4 * np.spacing(abs(start)))
+    while inside != limit:
+        point = limit if step >= 0.99 * abs(limit - inside) else inside + direction * step
+        if excess(point) >= 0:
+            return float(brentq(excess, inside, point, xtol=1e-7 * abs(point - start) + 1e-300))
+        gained = max(excess(point) - excess(inside), 1e-9)
+        step = min(-excess(point) / gained * abs(point - inside), 4 * abs(point - start))
+        inside, step = point, max(step, 1e-3 * abs(point - start), 4 * np.spacing(abs(point)))
+    return limit

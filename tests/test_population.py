@@ -1,0 +1,207 @@
+import numpy as np
+import pandas as pd
+import pytest
+from reference import flags_allowed, person
+from scipy import stats
+
+import vnm_bayes as vb
+from vnm_bayes.cli import main
+from vnm_bayes.population import gibbs, hierarchy
+
+
+def powers(groups, people=10, seed=0):
+    """Each person's group and true exponent."""
+    rng = np.random.default_rng(seed)
+    return [
+        (name, mean * rng.lognormal(0, 0.2)) for name, mean in groups.items() for _ in range(people)
+    ]
+
+
+def simulated(truth, answers=100, seed=0):
+    tables = [
+        person(answers, power=power, seed=[seed, who]).to_frame().assign(person=who, arm=arm)
+        for who, (arm, power) in enumerate(truth)
+    ]
+    return vb.read_choices(pd.concat(tables))
+
+
+def fitted(choices, **options):
+    return vb.fit_population(
+        choices, **{"shape": "increasing", "seed": 1, "progress": False} | options
+    )
+
+
+TRUTH = powers({"control": 0.8, "same": 0.8, "treated": 0.35})
+
+
+@pytest.fixture(scope="module")
+def trial():
+    return fitted(simulated(TRUTH), by="arm")
+
+
+def test_a_planted_difference_is_found_and_none_is_invented(trial):
+    table = trial.contrasts([25], level=0.95).xs("u(25)", level="quantity")
+    planted, absent = table.loc["treated - control"], table.loc["same - control"]
+    assert 0 < planted["lower"] < 0.25**0.35 - 0.25**0.8 < planted["upper"]
+    assert absent["lower"] < 0 < absent["upper"]
+    reverse = trial.contrasts([25], baseline="treated").loc[("control - treated", "u(25)")]
+    assert reverse["estimate"] == pytest.approx(-planted["estimate"], abs=1e-3)
+
+
+def test_pooling_brings_people_nearer_their_truth(trial):
+    truth = 0.25 ** np.array([power for _, power in TRUTH])
+    table = trial.to_frame()
+    assert ((table["u(25) lower"] < truth) & (truth < table["u(25) upper"])).mean() >= 0.8
+    assert table["arm"].tolist() == [arm for arm, _ in TRUTH]
+    alone = vb.fit_each(trial.choices, shape="increasing")
+    errors = [np.std([fits[who].utility(25) for who in fits] - truth) for fits in (trial, alone)]
+    assert errors[0] < errors[1] / 2
+    spread = trial.spread([25]).loc["u(25)"]
+    assert spread["lower"] < truth.reshape(3, -1).std(axis=1, ddof=1).mean() < spread["upper"]
+
+
+def test_the_two_samplers_agree(trial):
+    rough = fitted(trial.choices, by="arm", method="approximate")
+    assert (trial.method, rough.method) == ("full", "approximate") and "approximate" in repr(rough)
+    assert np.abs(rough.predict() - trial.predict()).mean() < 0.005
+    for table in (
+        lambda one: one.typical.band(),
+        lambda one: one.spread().iloc[:3],
+        lambda one: one.contrasts().xs("u(50)", level="quantity").iloc[:, :3],
+        lambda one: one[3].band(),
+    ):
+        np.testing.assert_allclose(table(rough), table(trial), atol=0.02)
+
+
+def test_the_graph_has_the_density_that_is_documented():
+    from vnm_bayes.model.answers import Answers
+    from vnm_bayes.model.prior import assumed, prior_on
+    from vnm_bayes.population.graph import PopulationGraph
+
+    choices = simulated(powers({"a": 0.5, "b": 0.7}, 2), 30)
+    prior = prior_on(None, choices.domain, 1, assumed(None, family="crra", weighting="prelec"))
+    answers = Answers.of(choices, prior.chooser, choices.column("person").to_numpy())
+    study = hierarchy.Hierarchy(answers, prior, np.array([0, 0, 1, 1]))
+    graph = PopulationGraph(study, *gibbs.pilot(study, 0))
+    model = graph.model()
+    density = model.compile_fn(model.logp(), mode="FAST_COMPILE", point_fn=False)
+
+    def flat(point):
+        means, covariance, people = graph.state(point)
+        return np.r_[means.ravel(), covariance[np.tril_indices(3)], people.ravel()]
+
+    def expected(point):
+        means, covariance, people = graph.state(point)
+        scales = np.geomspace(1e-4, 50, 400)
+        degrees, shape = study.degrees, hierarchy.SCALE_SHAPE
+        given = [stats.invwishart.pdf(covariance, degrees, c * np.eye(3)) for c in scales]
+        mixed = (scales * given) @ stats.gamma.pdf(scales, shape, scale=1 / hierarchy.SCALE_RATE)
+        jacobian = [flat(point + step) - flat(point - step) for step in 1e-6 * np.eye(len(point))]
+        return (
+            stats.norm.logpdf(means).sum()
+            + np.log(mixed)
+            + stats.multivariate_normal.logpdf(people - means[study.groups], cov=covariance).sum()
+            + study.log_likelihoods(people).sum()
+            + np.linalg.slogdet(jacobian)[1]
+        )
+
+    points = [graph.start(np.random.default_rng(seed)) for seed in range(3)]
+    assert np.ptp([density(point) - expected(point) for point in points]) < 1e-4
+
+
+def test_a_family_reports_its_parameters():
+    truth = powers({"all": 0.6}, 20)
+    population = fitted(simulated(truth), family="crra", method="approximate")
+    assert population.typical.parameters["r"].lower < 0.4 < population.typical.parameters["r"].upper
+    found = population.to_frame()["r"]
+    assert np.corrcoef(found, [1 - power for _, power in truth])[0, 1] > 0.4
+
+
+@flags_allowed
+def test_a_population_is_a_prior(trial):
+    few = person(8, outcomes=5, domain=(0, 90), seed=9)
+    informed = vb.fit_bayes(few, prior=trial, seed=1, progress=False)
+    alone = vb.fit_bayes(few, shape="increasing", domain=(0, 100), seed=1, progress=False)
+    assert informed.domain == trial.domain and informed.assumptions.shape == "increasing"
+    assert informed.precision_interval().upper < alone.precision_interval().upper / 1.5
+    interview = vb.Interview(prior=trial, seed=1)
+    typical = trial.typical.utility(25)
+    assert interview.band([25])["estimate"].item() == pytest.approx(typical, abs=0.03)
+    interview.ask(), interview.answer("A")
+    assert interview.fit(progress=False).assumptions.shape == "increasing"
+    for options in ({"shape": "concave"}, {"domain": (0, 200)}):
+        with pytest.raises(vb.InputError, match="population"):
+            vb.fit_bayes(few, prior=trial, **options)
+
+
+def test_a_loaded_population_does_everything(trial, tmp_path):
+    trial.save(tmp_path / "study.nc")
+    loaded = vb.load(tmp_path / "study.nc")
+    assert repr(loaded) == repr(trial) and loaded["3"].band().equals(trial[3].band())
+    pd.testing.assert_frame_equal(loaded.contrasts(), trial.contrasts())
+    for fit in (loaded[3], loaded.groups["treated"]):
+        fit.save(tmp_path / "one.nc")
+        assert vb.load(tmp_path / "one.nc").summary().equals(fit.summary())
+    assert vb.compare({"pooled": trial[3], "again": loaded[3]})["difference"].abs().max() == 0
+
+
+def test_the_silent_and_the_reversed_are_named():
+    table = simulated(powers({"all": 0.6}, 6), 150).to_frame()
+    table.loc[table["person"] == 2, "choice"] = None
+    table.loc[table["person"] == 4, "choice"] = table["choice"].map({"A": "B", "B": "A"})
+    with pytest.warns(vb.VnmBayesWarning) as caught:
+        population = fitted(vb.read_choices(table), method="approximate", draws=20)
+    assert "no answers: 2." in str(caught[0].message) and list(population) == [0, 1, 3, 4, 5]
+    assert "better for 4." in population.flags["reversed_people"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"by": "age"}, "no column"),
+        ({"by": "choice_order"}, "one group"),
+        ({"by": "site"}, "makes 1 groups"),
+        ({"by": "blank"}, "blank"),
+        ({"method": "nuts"}, "'full'"),
+        ({"shape": "free"}, "no prior"),
+        ({"max_precision": 100}, "Only fit_mle"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused(study, options, message):
+    table = study.to_frame().assign(choice_order=np.arange(600) % 2, site=1, blank=None)
+    with pytest.raises(vb.InputError, match=message):
+        fitted(vb.read_choices(table), **options)
+    with pytest.raises(vb.InputError, match="at least 2 people"):
+        fitted(study.select(person=1))
+
+
+def test_the_command_line_fits_a_study(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    simulated(powers({"<b>": 0.7, "=x": 0.4}, 3)).to_frame().to_csv("study.csv", index=False)
+    assert main(["fit", "study.csv", "--by", "arm", "--method", "both", "--out", "out"]) == 0
+    population, page = vb.load("out/population.nc"), (tmp_path / "out/report.html").read_text()
+    assert "<b>" not in page and "Difference: =x - &lt;b&gt;" in page
+    people = pd.read_csv("out/people.csv").set_index(["method", "person"])
+    assert people.loc[("posterior", 4), "sigma"] == pytest.approx(population[4].sigma)
+    assert people.loc[("posterior", 4), "arm"] == "'=x" and len(people.loc["MLE"]) == 6
+    assert main(["fit", "study.csv", "--method", "mle", "--out", "out"]) == 1
+    assert main(["fit", "study.csv", "--method", "mle", "--family", "crra"]) == 0
+    pd.DataFrame({"stocks": [0.3, -0.2]}).to_csv("returns.csv", index=False)
+    invest = [
+        "portfolio",
+        "out/population.nc",
+        "returns.csv",
+        "--wealth",
+        "50",
+        "--outcomes",
+        "wealth",
+    ]
+    assert (main(invest), main([*invest, "--person", "4"])) == (1, 0)
+
+
+def test_the_published_loss_aversion_of_tom2007(tidy):
+    population = fitted(tidy("tom2007"))
+    # The published 1.93 is from a model with an intercept; without one, it gives 2.05.
+    assert np.median([fit.loss_aversion(10) for fit in population.values()]) == pytest.approx(
+        1.93, abs=0.25
+    )

@@ -1,0 +1,56 @@
+"""``vnm-bayes fit`` for many people."""
+
+from argparse import Namespace
+from typing import Any
+
+import pandas as pd
+
+import vnm_bayes as vb
+from vnm_bayes.cli.output import folder_for, say, write_csv
+from vnm_bayes.report.pages import write_study
+
+# Below this many people, starting more processes takes longer than it saves.
+PARALLEL = 100
+
+
+def run(arguments: Namespace, choices: vb.Choices, assumptions: dict[str, Any], name: str) -> None:
+    level, fitted = arguments.level, dict[str, vb.Fits | vb.Population]()
+    sections: dict[str, pd.DataFrame] = {}
+    if arguments.method != "mle":
+        fitted["posterior"] = population = vb.fit_population(
+            choices, by=arguments.by, method=arguments.sampling, **assumptions, seed=arguments.seed
+        )
+        sections = _sections(population, level)
+    if arguments.method != "bayes":
+        jobs = -1 if len(choices.people) >= PARALLEL else None
+        fitted["MLE"] = vb.fit_each(choices, jobs=jobs, **assumptions)
+    say(*fitted.values())
+    for heading, table in sections.items():
+        say(heading, table.rename_axis(None))
+    people = {method: fits.to_frame(level=level) for method, fits in fitted.items()}
+
+    folder, written = folder_for(arguments.out, name), "report.html, people.csv"
+    if sections:
+        population.save(folder / "population.nc")
+        estimates = pd.concat(sections, names=["of"]).reset_index().assign(level=level)
+        write_csv(estimates, folder / "estimates.csv")
+        written += ", estimates.csv, population.nc"
+    tables = pd.concat(
+        {method: table.reset_index() for method, table in people.items()}, names=["method"]
+    )
+    write_csv(tables.reset_index("method").assign(level=level), folder / "people.csv")
+    write_study(
+        folder / "report.html", name, choices, next(iter(fitted.values())), sections, people, level
+    )
+    print(f"Wrote {written} to {folder.resolve()}")
+
+
+def _sections(population: vb.Population, level: float) -> dict[str, pd.DataFrame]:
+    sections = {"The typical person": population.typical.summary(level=level)}
+    sections["Standard deviation between people"] = population.spread(level=level)
+    for group, typical in population.groups.items():
+        sections[f"The typical person in {group}"] = typical.summary(level=level)
+    if population.groups:
+        for pair, table in population.contrasts(level=level).groupby(level=0, sort=False):
+            sections[f"Difference: {pair}"] = table.droplevel(0)
+    return sections

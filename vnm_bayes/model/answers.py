@@ -1,0 +1,94 @@
+"""Answers as a `Chooser` scores them: distinct questions, in blocks that each have one owner."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from vnm_bayes.arrays import Floats, Indices
+from vnm_bayes.data.choices import Choices
+from vnm_bayes.model.chooser import Chooser
+
+WIDEST_BLOCK = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """`features` runs by block, term, feature and question. Padding has `totals` of 0."""
+
+    chooser: Chooser
+    features: Floats
+    wins: Floats
+    totals: Floats
+    owners: Indices
+
+    @classmethod
+    def of(cls, choices: Choices, chooser: Chooser, people: Indices | None = None) -> Self:
+        """`people` numbers each row's person from 0, and each has an answer. By default, one."""
+        owners = np.zeros(len(choices), np.intp) if people is None else people
+        choices, owners = choices[choices.answered], owners[choices.answered]
+        features = chooser.features(choices)
+        # Equal rows have equal sums under a fixed random weighting, and no others do.
+        tags = np.random.default_rng(0).uniform(1, 2, features.shape[:2])
+        keys = np.einsum("tf,tfq->q", tags, np.arcsinh(features))
+        rows = pd.DataFrame({"wins": choices.answers * choices.counts, "totals": choices.counts})
+        merged = rows.groupby([owners, keys])
+        sums, owners = merged.sum(), merged.size().index.codes[0].astype(np.intp)
+        first = np.unique(merged.ngroup(), return_index=True)[1]
+
+        sizes = np.bincount(owners)
+        width = _best_width(sizes) if people is not None else int(sizes[0])
+        blocks = -(-sizes // width)
+        slots = (
+            np.arange(len(owners))
+            + (np.cumsum(blocks * width - sizes) - (blocks * width - sizes))[owners]
+        )
+        source, counts = (
+            np.full(blocks.sum() * width, first[0]),
+            np.zeros((2, blocks.sum() * width)),
+        )
+        source[slots], counts[:, slots] = first, sums.to_numpy().T
+        by_block = np.moveaxis(features[..., source.reshape(-1, width)], 2, 0)
+        wins, totals = counts.reshape(2, -1, width)
+        return cls(
+            chooser,
+            np.ascontiguousarray(by_block),
+            wins,
+            totals,
+            np.repeat(np.arange(len(sizes)), blocks),
+        )
+
+    @property
+    def people(self) -> int:
+        return int(self.owners[-1]) + 1
+
+    @cached_property
+    def _starts(self) -> Indices:
+        return np.searchsorted(self.owners, np.arange(self.people))
+
+    def by_person(self, values: Floats) -> Floats:
+        """Sum values that run by block."""
+        return values if len(values) == self.people else np.add.reduceat(values, self._starts)
+
+    def margins(self, traits: Floats) -> Floats:
+        """By block and question, from traits by person."""
+        return np.asarray(self.chooser.margins(traits[self.owners], self.features))
+
+    def log_likelihoods(self, traits: Floats) -> Floats:
+        scores = self.chooser.noise.log_likelihood(self.margins(traits), self.wins, self.totals)
+        return self.by_person(scores.sum(axis=-1))
+
+    def packed(self) -> Floats:
+        """The features and then, in each term, the wins beyond a half and the totals."""
+        counts = np.stack([self.wins - self.totals / 2, self.totals], axis=1)[:, None]
+        return np.concatenate(
+            [self.features, counts.repeat(self.features.shape[1], axis=1)], axis=2
+        )
+
+
+def _best_width(sizes: Indices) -> int:
+    """The width that costs least, if starting a block costs as much as 20 questions."""
+    widths = np.unique(np.minimum(sizes, WIDEST_BLOCK))
+    return int(min(widths, key=lambda width: (-(-sizes // width)).sum() * (width + 20)))

@@ -1,0 +1,244 @@
+"""Fit a whole study at once."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from vnm_bayes.arrays import Floats, Indices
+from vnm_bayes.backends.bayes import answer_flags
+from vnm_bayes.backends.sampling import Effort, check_run, sample
+from vnm_bayes.data.choices import Choices, check_choices
+from vnm_bayes.data.simulation import Seed, whole_seed
+from vnm_bayes.errors import InputError, check_option, warn
+from vnm_bayes.model.answers import Answers
+from vnm_bayes.model.prior import Prior, assumed, prior_on
+from vnm_bayes.population import gibbs
+from vnm_bayes.population.graph import PopulationGraph
+from vnm_bayes.population.hierarchy import Hierarchy, State, stacked
+from vnm_bayes.population.posterior import PopulationDraws
+from vnm_bayes.population.result import STANDARD, Population
+from vnm_bayes.result.export import shown_outcomes
+from vnm_bayes.result.flags import flag
+
+# Beyond either of these, full sampling takes more than a few minutes.
+MOST_PEOPLE, MOST_ANSWERS = 150, 30_000
+MOST_GROUPS = 20
+EFFORT = Effort(
+    STANDARD,
+    first=500,
+    most=1000,
+    tune=400,
+    target_accept=0.95,
+    most_runs=3,
+    most_doublings=2,
+    deepest=8,
+)
+# The approximate method is flagged if its chains differ by more than this in utility.
+DISAGREEMENT = 0.03
+
+
+def fit_population(
+    choices: Choices,
+    *,
+    by: str | None = None,
+    method: str | None = None,
+    shape: str | None = None,
+    domain: ArrayLike | None = None,
+    lipschitz: None = None,
+    max_precision: None = None,
+    sigma: float | None = None,
+    family: str | None = None,
+    noise: str | None = None,
+    weighting: str | None = None,
+    prior: Prior | None = None,
+    draws: int | None = None,
+    chains: int | None = None,
+    seed: Seed = None,
+    progress: bool = True,
+) -> Population:
+    """Fit everyone together, so that each person's estimate borrows from the others' answers.
+
+    Each person has a curve and a precision as in `fit_bayes`. Their coordinates are normal over
+    people, with a mean for each group and one full covariance, which are learned.
+
+    Parameters
+    ----------
+    choices : Choices
+        With a ``person`` column.
+    by : str, optional
+        The column that puts each person in a group, such as ``"treatment"``.
+    method : {"full", "approximate"}, optional
+        "full" samples a PyMC model with NUTS, and is the default up to 150 people and 30,000
+        answers. "approximate" is a Gibbs run of fixed length.
+    shape, domain, lipschitz, max_precision, sigma, family, noise, weighting
+        As for `fit_bayes`. Most studies have risk seekers, and so need ``shape="increasing"``.
+    prior : Prior, optional
+        Beliefs about a group's typical person.
+    draws, chains : int, optional
+        By default, 4 chains of 500 draws or more for "full", and 2 of 200 for "approximate".
+    seed : int, optional
+    progress : bool
+
+    Returns
+    -------
+    Population
+
+    Warns
+    -----
+    VnmBayesWarning
+        For each of the population's flags.
+
+    Examples
+    --------
+    >>> population = vb.fit_population(study, shape="increasing", seed=1, progress=False)
+    >>> population.method, len(population)
+    ('full', 3)
+    >>> population[2].utility(64).round(1)
+    np.float64(0.8)
+    """
+    check_choices(choices)
+    if not isinstance(prior, Prior | None):
+        raise InputError(
+            f"prior= is a {type(prior).__name__}; for a population give vb.Prior(...)."
+        )
+    assumptions = assumed(
+        prior,
+        shape=shape,
+        lipschitz=lipschitz,
+        max_precision=max_precision,
+        sigma=sigma,
+        family=family,
+        noise=noise,
+        weighting=weighting,
+    )
+    choices = _answering(choices if domain is None else choices.on_domain(domain))
+    people = pd.factorize(choices.column("person"))[0]
+    if method is None:
+        small = people.max() < MOST_PEOPLE and choices.answered.sum() <= MOST_ANSWERS
+        method = "full" if small else "approximate"
+    check_option("method", method, METHODS)
+    run, usual_chains = METHODS[method]
+    chains = usual_chains if chains is None else chains
+    check_run(draws, chains)
+
+    beliefs = prior_on(prior, choices.domain, choices.small_stake, assumptions)
+    hierarchy = Hierarchy(
+        Answers.of(choices, beliefs.chooser, people), beliefs, _groups(choices, people, by)
+    )
+    state, flags, details = run(
+        hierarchy, shown_outcomes(choices, 8), draws, chains, whole_seed(seed), progress
+    )
+    posterior = PopulationDraws(
+        beliefs, hierarchy.groups, state._replace(people=state.people.astype(np.float32))
+    )
+    if backwards := _reversed(choices, people, hierarchy, posterior):
+        flags |= flag("reversed_people", people=_listed(backwards))
+    population = Population(method, choices, by, posterior, flags, details)
+    for code, message in flags.items():
+        warn(f"{code}: {message}")
+    return population
+
+
+type Run = tuple[State, dict[str, str], dict[str, Any]]
+
+
+def _full(
+    hierarchy: Hierarchy,
+    outcomes: Floats,
+    draws: int | None,
+    chains: int,
+    seed: int,
+    progress: bool,
+) -> Run:
+    graph = PopulationGraph(hierarchy, *gibbs.pilot(hierarchy, seed))
+
+    def states(points: Floats) -> State:
+        return stacked([stacked([graph.state(point) for point in chain]) for chain in points])
+
+    def watched(points: Floats) -> Floats:
+        posterior = PopulationDraws(hierarchy.prior, hierarchy.groups, states(points))
+        return np.dstack([posterior.watched(outcomes), posterior.typical().precisions])
+
+    points, _, checks = sample(graph, watched, EFFORT, draws, chains, seed, progress)
+    return states(points), STANDARD.flags(checks), checks
+
+
+def _approximate(
+    hierarchy: Hierarchy,
+    outcomes: Floats,
+    draws: int | None,
+    chains: int,
+    seed: int,
+    progress: bool,
+) -> Run:
+    state = gibbs.sample(hierarchy, draws, chains, seed, progress)
+    series = PopulationDraws(hierarchy.prior, hierarchy.groups, state).watched(outcomes)
+    halves = np.vstack([half.mean(axis=1) for half in np.array_split(series, 2, axis=1)])
+    apart = float(np.ptp(halves, axis=0).max())
+    flags = {} if apart <= DISAGREEMENT else flag("unsettled", apart=apart)
+    return state, flags, {"draws": series[..., 0].size, "disagreement": apart, "seed": seed}
+
+
+METHODS = {"full": (_full, 4), "approximate": (_approximate, 2)}
+
+
+def _answering(choices: Choices) -> Choices:
+    """The rows of the people who gave an answer."""
+    answering = list(choices[choices.answered].rows_by_person())
+    if len(answering) < 2:
+        raise InputError(
+            f"A population needs the answers of at least 2 people, and there are {len(answering)}; "
+            "for one person, use fit_bayes."
+        )
+    kept = choices.column("person").isin(answering).to_numpy()
+    if not kept.all():
+        warn(f"Left out, as they gave no answers: {_listed(choices[~kept].people)}.")
+    return choices[kept]
+
+
+def _groups(choices: Choices, people: Indices, by: str | None) -> Indices:
+    """Number each person's group, in order of appearance."""
+    if by is None:
+        return np.zeros(people.max() + 1, np.intp)
+    if not isinstance(by, str):
+        raise InputError(f"by={by!r} is not a column's name; combine several columns into one.")
+    codes, names = pd.factorize(choices.column(by))
+    groups = codes[np.unique(people, return_index=True)[1]]
+    for row in np.flatnonzero(codes < 0)[:1]:
+        raise InputError(
+            f"Person {choices.people[people[row]]!r} has a blank {by!r}; fill it in, or "
+            "select() the others."
+        )
+    for row in np.flatnonzero(codes != groups[people])[:1]:
+        raise InputError(
+            f"Person {choices.people[people[row]]!r} has both {names[groups[people[row]]]} and "
+            f"{names[codes[row]]} in {by!r}, and by= needs each person in one group. Give them a "
+            "name of their own in each, or select() one."
+        )
+    if not 1 < len(names) <= MOST_GROUPS:
+        raise InputError(
+            f"by={by!r} makes {len(names):,} groups; name a column with 2 to {MOST_GROUPS} values."
+        )
+    return np.asarray(groups, np.intp)
+
+
+def _reversed(
+    choices: Choices, people: Indices, hierarchy: Hierarchy, posterior: PopulationDraws
+) -> list[Hashable]:
+    """Those whose answers look reversed. Only people who are fitted badly are examined."""
+    answers = hierarchy.answers
+    coin_flips = -np.log(2) * answers.by_person(answers.totals.sum(axis=1))
+    fits = hierarchy.log_likelihoods(posterior.state.people[0, -1])
+    return [
+        choices.people[index]
+        for index in np.flatnonzero(fits < 0.9 * coin_flips)
+        if "reversed" in answer_flags(choices[people == index], posterior.person(index))
+    ]
+
+
+def _listed(people: list[Hashable]) -> str:
+    more = f" and {len(people) - 5:,} more" if len(people) > 5 else ""
+    return ", ".join(map(str, people[:5])) + more

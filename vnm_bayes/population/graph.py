@@ -1,0 +1,146 @@
+"""The PyMC model of a population."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from vnm_bayes.arrays import Floats
+from vnm_bayes.backends.graph import at_precision, data_of, log_likelihood
+from vnm_bayes.model.parameter import Library
+from vnm_bayes.population.hierarchy import (
+    SCALE_RATE,
+    SCALE_SHAPE,
+    Hierarchy,
+    State,
+)
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+
+class Frame(NamedTuple):
+    """Axes, in rows; and along each, the share of people's variance that their answers measure."""
+
+    axes: Any
+    inverse: Any
+    origin: Any
+    measured: Any
+
+
+@dataclass(frozen=True, eq=False)
+class PopulationGraph:
+    """A hierarchy as a `Graph`, in coordinates that a short pilot run makes round.
+
+    The axes are those in which the pilot's people have unit covariance and independent errors,
+    best measured first. Along each, a person is sampled directly as far as their answers measure
+    them, and for the rest as a deviation from the population, which removes the funnel.
+    """
+
+    hierarchy: Hierarchy
+    pilot: State
+    information: Floats
+
+    @property
+    def form(self) -> str:
+        return f"population {self.hierarchy.prior.chooser.form}"
+
+    @property
+    def size(self) -> int:
+        return int(self._size(*self.hierarchy.members.shape))
+
+    def _size(self, groups: Any, people: Any) -> Any:
+        size = self.hierarchy.size
+        return size * (size + 1) // 2 + size * (groups + people)
+
+    @cached_property
+    def _frame(self) -> Frame:
+        origin, covariance = self.pilot.means.mean(axis=(0, 1)), self.pilot.covariance.mean(axis=0)
+        errors = np.linalg.inv(np.linalg.inv(covariance) + self.information).mean(axis=0)
+        left, directions = linalg.eigh(errors, covariance)
+        return Frame(np.linalg.inv(directions), directions, origin, 1 - left)
+
+    def data(self) -> tuple[Floats, Floats]:
+        hierarchy, prior = self.hierarchy, self.hierarchy.prior
+        sizes = [len(hierarchy.members), hierarchy.degrees, prior.chooser.assumptions.precisions[0]]
+        lists = np.concatenate([sizes, hierarchy.answers.owners, hierarchy.groups])
+        parts = [prior.root.T, *self._frame, prior.mean, np.outer(lists, np.ones(hierarchy.size))]
+        return hierarchy.answers.packed(), np.vstack(parts)
+
+    def _unpacked(
+        self, point: Any, frame: Frame, groups: Any, count: Any, xp: Library = np
+    ) -> tuple[Any, ...]:
+        """In the frame: the means, the inverse covariance's factor, that eased, and the people."""
+        size, triangle = self.hierarchy.size, self._size(0, 0)
+        places, identity = np.zeros((size, size), int), np.eye(size)
+        places[np.tril_indices(size, -1)] = np.arange(size, triangle)
+        vectors = point[triangle:].reshape((-1, size))
+        means, deviations = vectors[:count], vectors[count:]
+        factor = xp.exp(point[:size])[:, None] * (identity + point[places] * (places > 0))
+        eased = frame.measured * identity + (1 - frame.measured)[:, None] * factor
+        pulls = (means @ factor.T) * (1 - frame.measured)
+        return means, factor, eased, (deviations + pulls[groups]) @ xp.linalg.inv(eased).T
+
+    def state(self, point: Floats) -> State:
+        frame, hierarchy = self._frame, self.hierarchy
+        means, factor, _, people = self._unpacked(
+            point, frame, hierarchy.groups, len(hierarchy.members)
+        )
+        root = np.linalg.solve(factor.T, frame.axes)
+        return State(
+            frame.origin + means @ frame.axes, root.T @ root, frame.origin + people @ frame.axes
+        )
+
+    def start(self, rng: np.random.Generator) -> Floats:
+        """One of the pilot's draws."""
+        frame, draw = self._frame, rng.integers(len(self.pilot.means))
+        means, people = (
+            (values[draw] - frame.origin) @ frame.inverse
+            for values in (self.pilot.means, self.pilot.people)
+        )
+        factor = np.linalg.inv(
+            np.linalg.cholesky(frame.inverse.T @ self.pilot.covariance[draw] @ frame.inverse)
+        )
+        residuals = (people - means[self.hierarchy.groups]) @ factor.T
+        deviations = frame.measured * people + (1 - frame.measured) * residuals
+        diagonal = factor.diagonal()
+        slopes = (factor / diagonal[:, None])[np.tril_indices(len(factor), -1)]
+        return np.concatenate([np.log(diagonal), slopes, means.ravel(), deviations.ravel()])
+
+    def model(self) -> "pm.Model":
+        import pymc as pm
+        import pytensor.tensor as pt
+
+        chooser, size = self.hierarchy.prior.chooser, self.hierarchy.size
+        with pm.Model(check_bounds=False) as model:
+            questions, constants = data_of(*self.data())
+            root, axes, inverse = (constants[size * part : size * (part + 1)] for part in range(3))
+            origin, measured, centre = (constants[3 * size + row] for row in range(3))
+            numbers = constants[3 * size + 3 :, 0]
+            count, degrees, fixed = numbers[0].astype("int64"), numbers[1], numbers[2]
+            lists = numbers[3:].astype("int64")
+            owners, groups = lists[: questions.shape[0]], lists[questions.shape[0] :]
+
+            point = pm.Flat("coordinates", shape=(self._size(count, groups.shape[0]),))
+            frame = Frame(axes, inverse, origin, measured)
+            means, factor, eased, people = self._unpacked(point, frame, groups, count, pt)
+            pm.Potential("means", -((origin + means @ axes) ** 2).sum() / 2)
+
+            # The inverse Wishart, with its scale integrated out, and the Jacobian of the factor.
+            rate = SCALE_RATE + ((factor @ inverse.T) ** 2).sum() / 2
+            powers = degrees - size + 1 + 2 * np.arange(size)
+            pm.Potential(
+                "covariance",
+                point[:size] @ powers - (SCALE_SHAPE + degrees * size / 2) * pt.log(rate),
+            )
+
+            residuals = (people - means[groups]) @ factor.T
+            volume = (point[:size] - pt.log((eased * np.eye(size)).sum(axis=1))).sum()
+            pm.Potential("people", groups.shape[0] * volume - (residuals**2).sum() / 2)
+
+            coordinates = centre + (origin + people @ axes) @ root
+            traits = at_precision(chooser, chooser.traits(coordinates, pt), fixed, pt)
+            pm.Potential("likelihood", log_likelihood(chooser, traits[owners], questions))
+        return model

@@ -1,0 +1,1 @@
+"""Self-contained pages, for one person or for a study."""
