@@ -10,7 +10,7 @@ from common import STUDIES, quiet, run_all, show, show_machine, study
 import vnm_bayes as vb
 
 # Sampling people one by one is slow, so every column is scored on at most this many of them.
-SCORED = 120
+SCORED = 64
 ALONE = {
     "MLE": (vb.fit_mle, {"shape": "increasing"}),
     "posterior": (vb.fit_bayes, {"shape": "increasing"}),
@@ -53,7 +53,7 @@ def held_out():
             start = time.perf_counter()
             population = vb.fit_population(seen, **options, seed=1, progress=False)
             notes[f"{column}: how"] = (
-                f"{population.method} {time.perf_counter() - start:.0f} s {' '.join(population.flags)}"
+                f"{population.method} {time.perf_counter() - start:.0f} s {[*population.flags]}"
             )
             table[column] = [losses(population.predict(own), own).sum() for _, own in pairs]
         lead = table["power posterior"] - table["population"]

@@ -125,6 +125,9 @@ def infer(
     """`fit_bayes` for admitted choices, without warnings."""
     check_run(draws, chains)
     posterior = _posterior(choices, assumptions, prior)
+    if assumptions.family:
+        # A formula's few parameters are often almost perfectly correlated.
+        effort = effort._replace(adaptation="low_rank")
 
     def watch(points: Floats) -> Floats:
         return watched(choices, Draws(posterior.prior, posterior.traits(points), {}))

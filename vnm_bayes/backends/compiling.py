@@ -101,7 +101,7 @@ def _jitted(graph: Graph, progress: bool) -> Any:
     data = {model[name]: model[name].type() for name in ("questions", "constants")}
     (point,) = model.value_vars
     density = rewrite_pregrad(graph_replace(model.logp(), data))
-    outputs = [density, pytensor.grad(density, point)]
+    outputs: list[Any] = [density, pytensor.grad(density, point)]
     return pytensor.function([point, *data.values()], outputs, mode="NUMBA").vm.jit_fn
 
 

@@ -132,6 +132,7 @@ def estimate(choices: Choices, assumptions: Assumptions, solver: str = "newton")
         )
     limits = _binding_limits(problem, solution, assumptions)
     limits += [f"the range searched for {name}" for name in at_limit if solution.precision]
+    limits += ["the limits of arithmetic"] * solution.restrained
     if limits:
         flags |= flag("capped", limits=" and ".join(limits))
     region = Region(problem, solution, supremum, weigh=search.weigh(peaks[0]))

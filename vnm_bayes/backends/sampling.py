@@ -50,6 +50,7 @@ class Effort(NamedTuple):
     most_runs: int
     most_doublings: int
     deepest: int = 10
+    adaptation: str = "draw_diag"
 
 
 def check_run(draws: int | None, chains: int) -> None:
@@ -82,6 +83,7 @@ def sample(
         "target_accept": effort.target_accept,
         "tune": effort.tune,
         "maxdepth": effort.deepest,
+        "adaptation": effort.adaptation,
     }
     runs: list[Trace] = []
     for attempt in range(effort.most_runs):
@@ -110,9 +112,7 @@ def run(sampler: Any, **settings: Any) -> Trace:
     import nutpie
 
     # When it blocks, nutpie swallows Ctrl-C and returns half a trace.
-    running = nutpie.sample(
-        sampler, adaptation="draw_diag", save_warmup=False, blocking=False, **settings
-    )
+    running = nutpie.sample(sampler, save_warmup=False, blocking=False, **settings)
     try:
         tree = running.wait()
     except RuntimeError as error:

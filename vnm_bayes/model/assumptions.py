@@ -1,5 +1,6 @@
 """What a fit takes for granted."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from vnm_bayes.model.noise import NOISES
 from vnm_bayes.model.shapes import SHAPES
 from vnm_bayes.model.weighting import WEIGHTINGS
 
-RIVALS = {"family": FAMILIES, "noise": NOISES, "weighting": WEIGHTINGS}
+RIVALS: dict[str, Collection[str]] = {"family": FAMILIES, "noise": NOISES, "weighting": WEIGHTINGS}
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class Assumptions:
         keywords = {name: value for name, value in keywords.items() if value is not None}
         for name in keywords.keys() - vars(cls()):
             raise InputError(f"{name}= is not an assumption; use one of {', '.join(vars(cls()))}.")
-        return cls(**({"shape": "increasing"} if "family" in keywords else {}) | keywords)
+        if "family" in keywords:
+            keywords.setdefault("shape", "increasing")
+        return cls(**keywords)
 
     def __post_init__(self) -> None:
         check_option("shape", self.shape, SHAPES)

@@ -100,7 +100,9 @@ class Formula:
             traits[..., column, None, None] for column in (0, self.count - 1, self.count)
         )
         exponent = self._exponent(coordinate, xp)
-        climbed = 1 - xp.expm1(exponent * depth) / xp.expm1(exponent * bottom)
+        climbed = xp.exp(exponent * depth)
+        if not self.bottomless:
+            climbed = climbed * xp.expm1(exponent * (bottom - depth)) / xp.expm1(exponent * bottom)
         return (last * (1 - loss) - first * loss) * climbed
 
     def values(self, traits: Floats, knots: Floats) -> Floats:
@@ -113,12 +115,10 @@ class Formula:
         exponent = self._exponent(traits[..., self.count]) / self._span
         found = {self.family.parameter: self.family.straight - exponent}
         if self.count == 2:
-            stake = np.abs(self.joints[[0, -1]]).min()
-            _, loss, zero, gain = np.moveaxis(
-                self.values(traits, np.array([self.domain.low, -stake, 0, stake])), -1, 0
-            )
+            stake = np.abs(self.domain).min()
+            sides = self.heights(traits, np.array([self.features(np.array([-stake, stake]))]))
             with np.errstate(divide="ignore", invalid="ignore"):
-                found["lambda"] = (zero - loss) / (gain - zero)
+                found["lambda"] = np.abs(sides[..., 0, 0] / sides[..., 0, 1])
         return found
 
     def log_weights(self) -> tuple[Floats, Floats]:

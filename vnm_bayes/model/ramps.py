@@ -115,11 +115,12 @@ def _few_bends(cone: Cone) -> tuple[Floats, Floats]:
 
 
 def _smooth_slopes(cone: Cone, stake: float) -> tuple[Floats, Floats]:
-    """Log weights for steps: a power law on each side of zero, a kink there, and a slow drift."""
+    """Log weights for steps: power laws about zero, a kink there, satiation and a slow drift."""
     middles = cone.grid[:-1] + cone.cells / 2
     power = np.log(np.abs(middles) + stake / 2)
     power -= power.mean()
-    trends = np.array([0.5 * power, 0.3 * power * np.sign(middles), 1.0 * (middles < 0)])
+    far = (middles / np.abs(middles).max()) ** 2
+    trends = np.array([0.5 * power, 0.3 * power * np.sign(middles), 1.0 * (middles < 0), 6 * far])
     apart = np.abs(np.subtract.outer(*[np.arange(GENERATORS)] * 2))
     return np.log(cone.cells) - 0.2 * power, trends.T @ trends + 1.6**2 * np.exp(-apart / 6)
 

@@ -234,7 +234,7 @@ def _reversed(
     fits = hierarchy.log_likelihoods(posterior.state.people[0, -1])
     return [
         choices.people[index]
-        for index in np.flatnonzero(fits < 0.9 * coin_flips)
+        for index in np.flatnonzero(fits < 0.9 * coin_flips).tolist()
         if "reversed" in answer_flags(choices[people == index], posterior.person(index))
     ]
 

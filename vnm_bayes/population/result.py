@@ -30,7 +30,7 @@ from vnm_bayes.result.uncertainty import offsetting_gain
 
 STANDARD = Standard(highest_r_hat=1.05, fewest_effective=100, divergent_share=0.005)
 # For sampling one person again, under the learned population.
-ALONE = bayes.EFFORT._replace(standard=STANDARD, first=500, tune=200, most_runs=5, deepest=8)
+ALONE = bayes.EFFORT._replace(standard=STANDARD, first=500, tune=200, most_runs=4, deepest=8)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -19,6 +19,8 @@ from vnm_bayes.solvers.profile import Profile
 MOST_POINTS = 100
 # A utility beyond this, which only shape="free" allows, is reported as infinite.
 LARGEST_UTILITY = 1000.0
+# So is a precision whose interval runs beyond this.
+LARGEST_PRECISION = 1e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +139,7 @@ class Region:
     def precision(self, level: float) -> Ends:
         low, high = self.problem.precisions
         start = min(max(self.estimate.precision, low), high)
-        far = min(high, 1000 * max(start, 10))
+        far = min(high, max(start, min(1000 * max(start, 10), LARGEST_PRECISION)))
         down, up = self._walk(self.problem, level), self._walk(self.problem, level)
         lower, upper = (
             walk.edge(walk.at_precision, start, limit, max(start, 1) / 5)

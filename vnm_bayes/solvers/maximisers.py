@@ -121,7 +121,9 @@ class Maximisers:
         if loss > 1e-6:
             return self.solution
         return least._replace(
-            value=self.solution.value - loss, gap=self.solution.gap + max(loss, 0)
+            value=self.solution.value - loss,
+            gap=self.solution.gap + max(loss, 0),
+            restrained=self.solution.restrained,
         )
 
     def with_knots(self, points: Floats) -> "Maximisers":
@@ -201,7 +203,7 @@ def back_off(problem: Problem, supremum: Solution) -> tuple[Problem, Solution]:
         given_up = max(supremum.value - problem.log_likelihood(solution), 1e-12)
         if given_up <= SHORTFALL:
             value, gap = supremum.value - given_up, supremum.gap + given_up
-            found = priced, solution._replace(value=value, gap=gap)
+            found = priced, solution._replace(value=value, gap=gap, restrained=supremum.restrained)
         cheap, dear = (price, dear) if given_up < aim else (cheap, price)
         if abs(given_up - aim) < 1e-6 or dear < cheap * (1 + 1e-9):
             break

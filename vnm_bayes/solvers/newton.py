@@ -5,6 +5,7 @@ climbs, takes a Newton step in the weights by non-negative least squares, and dr
 that reach zero.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -30,14 +31,39 @@ class _Point(NamedTuple):
 
 
 def maximise(problem: Problem, start: Solution | None = None, tolerance: float = 1e-5) -> Solution:
-    """Solve to within `tolerance` in log-likelihood, or as closely as rounding allows.
+    """Solve to within `tolerance` in log-likelihood, or within 0.001 where rounding is larger.
 
     The gap is certified against every feasible curve whose size is at most ten times the larger
-    of the solution's and 100.
+    of the solution's and 100. Where the size runs beyond what arithmetic can certify, a price holds
+    it back; the solution is then `restrained`, and certified only against curves no larger.
     """
+    # A stiff tether magnifies rounding in the gap, though not in the value.
+    rough = max(tolerance, 1e-3 if problem.tether is None else 1)
+    solution = _ascend(problem, start, tolerance, rough)
+    for price in (1e-6, 1e-5, 1e-4, 1e-3):
+        if solution.gap > rough:
+            solution = _ascend(
+                replace(problem, price=problem.price + price), None, tolerance, rough
+            )
+            solution = solution._replace(
+                value=solution.value + price * solution.size, restrained=True
+            )
+    if solution.gap > rough:
+        raise SolverError(
+            f"Newton's method stopped {solution.gap:.3g} short of a certified maximum. Setting "
+            "max_precision=100 makes the problem easier; please also report this data set."
+        )
+    return solution
+
+
+def _ascend(problem: Problem, start: Solution | None, tolerance: float, rough: float) -> Solution:
+    """The first point within the tolerance or, once progress has stopped, the best."""
     likelihood, cone = problem.likelihood, problem.cone
     curves, weights, *_ = problem.feasible(start)
     point = _evaluate(problem, curves, weights)
+    if start is not None and point.value < 10 * likelihood.coin_flips - 100:
+        # At a high precision, a neighbour's solution can be a far worse start than none.
+        return _ascend(problem, None, tolerance, rough)
     answers = float(likelihood.totals.sum())
     best, patience = Solution(curves, weights), 240
     for _ in range(MOST_ITERATIONS):
@@ -57,8 +83,8 @@ def maximise(problem: Problem, start: Solution | None = None, tolerance: float =
         rounding = 8 * EPSILON * (answers + size * _stiffness(problem, point))
         patience -= 20 * (gap <= reach * rounding) + (point.value <= best.value + rounding)
         best = solution if gap < best.gap or point.value > best.value + tolerance else best
-        if patience <= 0 and best.gap < 1:
-            return best
+        if patience <= (0 if best.gap < rough else -1000):
+            break
 
         if not size and not cone.limits_slopes:
             candidates = np.concatenate([candidates, cone.spread_out(6)])
@@ -69,14 +95,14 @@ def maximise(problem: Problem, start: Solution | None = None, tolerance: float =
         if not size:
             # From zero the step is least squares, which falls short by its unexplained variance.
             target /= max(1 - slopes @ target / answers, 0.2)
-            target = problem.feasible(Solution(curves, target)).weights
+            tops = curves[:, -1]
+            target = with_precision(
+                tops, target, float(np.clip(tops @ target, *problem.precisions))
+            )
         point = _search(problem, curves, point, target, slopes, rounding * max(size, 1))
         keep = point.weights.nonzero()[0]
         curves, point = curves.take(keep, axis=0), _Point(point.weights[keep], *point[1:])
-    raise SolverError(
-        f"Newton's method stopped {gap:.3g} short of a certified maximum. Setting "
-        "max_precision=100 makes the problem easier; please also report this data set."
-    )
+    return best
 
 
 def _joined(curves: Floats, weights: Floats, candidates: Floats) -> tuple[Floats, Floats]:

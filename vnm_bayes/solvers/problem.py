@@ -26,6 +26,7 @@ class Solution(NamedTuple):
     value: float = -np.inf
     gap: float = np.inf
     residuals: Floats | None = None
+    restrained: bool = False
 
     @property
     def theta(self) -> Floats:

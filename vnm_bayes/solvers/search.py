@@ -112,9 +112,6 @@ class Search:
     ) -> Slice:
         problem = self.problem(coordinates)
         start = near.solution if near else None
-        # A curve that suits a neighbour can be far worse here than none, at a high precision.
-        if start and problem.log_likelihood(start) < problem.likelihood.coin_flips:
-            start = None
         return Slice(np.array(coordinates), problem, maximise(problem, start, tolerance))
 
     def peaks(self) -> list[Slice]:
