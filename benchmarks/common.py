@@ -44,6 +44,23 @@ def person(name, answers, sigma=0.1, seed=0, outcomes=50):
     return vb.simulate(truth(name), sigma=sigma, questions=questions, seed=rng)
 
 
+def simulated_study(exponents, seed, people=15, answers=180):
+    """Groups of people with power utility, whose exponents and precisions are log-normal."""
+    rng = np.random.default_rng(seed)
+    questions, tables, truth = vb.random_questions(answers, domain=(0, 100), seed=rng), [], []
+    for group, middle in enumerate(exponents):
+        for power in middle * rng.lognormal(0, 0.3, people):
+            own = vb.simulate(
+                lambda x, p=power: (x / 100) ** p,
+                sigma=0.08 * rng.lognormal(0, 0.4),
+                questions=questions,
+                seed=rng,
+            )
+            tables.append(own.to_frame().assign(person=len(tables), group=group))
+            truth.append(0.25**power)
+    return vb.read_choices(pd.concat(tables)), np.array(truth)
+
+
 def data_folder():
     if "VNM_BAYES_DATA" not in os.environ:
         raise SystemExit("Set VNM_BAYES_DATA to the folder that holds tidy/ and returns/.")

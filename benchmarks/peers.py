@@ -1,6 +1,7 @@
 """What a careful researcher would write by hand. Nothing here calls vnm_bayes's numerics."""
 
 import numpy as np
+import pandas as pd
 from scipy import optimize, sparse, special
 
 
@@ -86,3 +87,73 @@ def portfolio_lp(knots, values, returns, wealth, cap, solver, as_printed):
     constraints += [heights <= slope * growth + intercept for slope, intercept in lines]
     problem = cp.Problem(cp.Maximize(cp.sum(heights) / len(returns)), constraints)
     return problem.solve(solver=solver)
+
+
+def conic_band(choices, points, solver):
+    """Profile intervals of u at each point, by root finding on the concave program."""
+    import cvxpy as cp
+
+    grid, matrix = differences(choices)
+    shares = (points - choices.domain.low) / choices.domain.width
+    knots = np.union1d(grid, shares)
+    hinges = generators(knots, "concave")
+    weights, theta = cp.Variable(len(knots) - 1, nonneg=True), cp.Variable(len(grid))
+    row = cp.Parameter(len(knots) - 1, value=np.zeros(len(knots) - 1))
+    constraints = [theta == hinges[np.searchsorted(knots, grid)] @ weights, row @ weights == 0]
+    problem = cp.Problem(cp.Minimize(cp.sum(cp.logistic(-matrix @ theta))), constraints)
+    limit = problem.solve(solver=solver) + special.chdtri(1, 0.1) / 2
+    best, ends = weights.value / weights.value.sum(), []
+    for share, heights in zip(shares, hinges[np.searchsorted(knots, shares)], strict=True):
+
+        def excess(utility, heights=heights):
+            row.value = heights - utility
+            return problem.solve(solver=solver) - limit
+
+        for far in (share + 1e-4, 1 - 1e-4):
+            ends.append(
+                far if excess(far) < 0 else optimize.brentq(excess, heights @ best, far, xtol=1e-3)
+            )
+    return np.array(ends)
+
+
+def power_mle(choices, weighted=False, starts=(0.3, 0.7, 1.5)):
+    """The log-likelihood of power utility with loss aversion, by L-BFGS-B from a few starts."""
+    choices = choices[choices.answered]
+    order = choices.outcomes.argsort(axis=-1)
+    amounts = np.take_along_axis(choices.outcomes, order, -1) / np.abs(choices.domain).max()
+    chances = np.take_along_axis(choices.probabilities, order, -1)
+    tails = chances[..., ::-1].cumsum(axis=-1)[..., ::-1].round(12)
+    logs, sizes, signs = -np.log(tails.clip(1e-300, 1)), np.abs(amounts), 2 * choices.answers - 1
+    losses = (amounts < 0).any()
+
+    def loss(point):
+        power, precision, *others = np.exp(point)
+        values = sizes**power * (np.where(amounts < 0, -others[0], 1) if losses else 1)
+        weights = -np.diff(np.exp(-(logs ** others[-1])), append=0) if weighted else chances
+        a, b = (values * weights).sum(axis=-1).T
+        return -special.log_expit(signs * precision * (a - b)).sum()
+
+    rest = [2.0] + [0.0] * (int(losses) + weighted)
+    found = (optimize.minimize(loss, [np.log(one), *rest], method="L-BFGS-B") for one in starts)
+    return -min(one.fun for one in found)
+
+
+def population_model(choices):
+    """A non-centred hierarchy of smooth, increasing curves on gains, with a precision each."""
+    import pymc as pm
+
+    grid, matrix = differences(choices)
+    people = pd.factorize(choices.column("person"))[0]
+    knots = np.linspace(0, 1, 14)
+    steps = matrix @ np.clip((grid[:, None] - knots[:-1]) * 13, 0, 1)
+    waves = np.array([np.cos(np.pi * k * (knots[:-1] + 1 / 26)) * 1.5 / k for k in range(1, 10)])
+    with pm.Model() as model:
+        means, spreads = pm.Normal("means", shape=10), pm.HalfNormal("spreads", 0.5, shape=10)
+        own = means + spreads * pm.Normal("own", shape=(people.max() + 1, 10))
+        rises = pm.math.softmax(own[:, 1:] @ waves, axis=1)
+        pm.Deterministic("middle", rises[:, :6].sum(axis=1).mean())
+        weights = rises * pm.math.exp(2.5 + 1.5 * own[:, :1])
+        pm.Bernoulli(
+            "chosen", logit_p=(steps * weights[people]).sum(axis=1), observed=np.ones(len(people))
+        )
+    return model

@@ -1,4 +1,7 @@
-"""Time vnm_bayes beside its peers, in one run: python benchmarks/speed.py [SECTION ...]."""
+"""Time every feature beside its peers, in one run: python benchmarks/speed.py [SECTION ...].
+
+Each section yields rows of milliseconds: ours, and each peer's. The table ranks the gaps.
+"""
 
 import subprocess
 import sys
@@ -9,58 +12,76 @@ import warnings
 from functools import partial
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import peers
-from common import CURVES, TOP, data_folder, person, quiet, show, show_machine, study
+from common import (
+    CURVES,
+    TOP,
+    data_folder,
+    person,
+    quiet,
+    show,
+    show_machine,
+    simulated_study,
+    study,
+)
 
 import vnm_bayes as vb
 
+SEED = 11
+SOLVERS = ("ECOS", "CLARABEL") if sys.version_info < (3, 13) else ("CLARABEL",)
 
-def seconds(call, budget=0.3):
-    """The best time of a call that is repeated for about `budget` seconds, and its result."""
+
+def timed(call, budget=0.05):
+    """The best milliseconds of a call that is repeated for about `budget` seconds; its result."""
     times = []
     while sum(times) < budget:
         start = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - start)
-    return min(times), result
+    return 1000 * min(times), result
 
 
 def race(ours, rivals, tolerance):
-    """Milliseconds for us and for each peer. A peer that fails, or falls short, is NaN."""
-    our_time, best = seconds(ours, 0.05)
-    row = {"ours": our_time * 1000}
+    """A peer that fails, or reaches another value, gets NaN."""
+    row = {}
+    row["ours"], best = timed(ours)
     for name, rival in rivals.items():
         try:
-            their_time, value = seconds(rival, 0.05)
+            taken, value = timed(rival)
         except Exception:
-            their_time, value = np.nan, np.nan
-        row[name] = their_time * 1000 if abs(value - best) < tolerance else np.nan
-    return row | {"ratio": pd.Series(row).iloc[1:].min() / row["ours"]}
-
-
-def mle_race(choices, **assumptions):
-    rivals = {s: partial(peers.conic_mle, choices, s, **assumptions) for s in ("ECOS", "CLARABEL")}
-    row = race(lambda: vb.fit_mle(choices, **assumptions).uncertainty.supremum, rivals, 0.02)
-    if set(assumptions) <= {"shape"}:
-        best = vb.fit_mle(choices, **assumptions).uncertainty.supremum
-        their_time, value = seconds(partial(peers.lbfgs_mle, choices, **assumptions), 0.05)
-        row["L-BFGS-B"] = their_time * 1000 if value > best - 0.02 else np.nan
-        row["ratio to L-BFGS-B"] = row["L-BFGS-B"] / row["ours"]
+            taken, value = np.nan, np.nan
+        row[name] = taken if np.abs(value - best).max() < tolerance else np.nan
     return row
 
 
-def mle():
-    """Medians over people: one for each true curve, or the first nine of a real study."""
-    cases = {
-        f"{answers} answers, {outcomes} outcomes": (
-            [person(name, answers, seed=7, outcomes=outcomes) for name in CURVES],
-            {},
-        )
-        for answers, outcomes in [(100, 10), (1000, 50), (5000, 100)]
+def median(rows):
+    return pd.DataFrame(rows).median().to_dict()
+
+
+def real_people(name, count=7):
+    everyone = study(name)
+    chosen = np.random.default_rng(SEED).permutation(everyone.people)[:count]
+    return [everyone.select(person=one) for one in chosen]
+
+
+def mle_race(choices, **assumptions):
+    rivals = {
+        solver: partial(peers.conic_mle, choices, solver, **assumptions) for solver in SOLVERS
     }
-    middling = cases["1000 answers, 50 outcomes"][0][1::3]
+    if set(assumptions) <= {"shape"}:
+        rivals["L-BFGS-B"] = partial(peers.lbfgs_mle, choices, **assumptions)
+    return race(lambda: vb.fit_mle(choices, **assumptions).uncertainty.supremum, rivals, 0.02)
+
+
+def mle():
+    """Medians over people: one for each true curve, or seven of a real study."""
+    for answers, outcomes in [(100, 10), (1000, 50), (5000, 100)]:
+        people = [person(name, answers, seed=SEED, outcomes=outcomes) for name in CURVES]
+        yield f"fit_mle: {answers:,} answers, {outcomes} outcomes", median(map(mle_race, people))
+    middling = [person(name, 1000, seed=SEED) for name in list(CURVES)[1::3]]
     for options in (
         *({"shape": shape} for shape in ("increasing", "convex", "free")),
         {"max_precision": 5},
@@ -68,104 +89,112 @@ def mle():
         {"lipschitz": 1.5 / TOP},
         {"shape": "increasing", "lipschitz": 1.5 / TOP},
     ):
-        cases[f"1000, {options}"] = middling, options
+        label = ", ".join(value if key == "shape" else key for key, value in options.items())
+        yield f"fit_mle: 1,000, {label}", median([mle_race(one, **options) for one in middling])
     for name, shape in [
         ("tom2007", "concave"),
         ("garcia2022", "increasing"),
         ("rieskamp2008", "s-shaped"),
     ]:
-        everyone = study(name)
-        people = [everyone.select(person=one) for one in everyone.people[:9]]
-        cases[f"{name}, {shape}"] = people, {"shape": shape}
-    rows = {
-        label: pd.DataFrame([mle_race(one, **options) for one in people]).median()
-        for label, (people, options) in cases.items()
-    }
-    show("fit_mle, milliseconds", pd.DataFrame(rows).T)
-    fit = vb.fit_mle(person("square root", 1000, seed=7))
-    points = np.linspace(0, TOP, 52)[1:-1]
-    print(
-        f"\nA band of 50 points at 1,000 answers: {seconds(lambda: fit.band(points), 2)[0]:.2f} s"
+        yield (
+            f"fit_mle: {name}, {shape}",
+            median([mle_race(one, shape=shape) for one in real_people(name)]),
+        )
+
+    everyone = study("rieskamp2008")
+
+    def loop(peer):
+        return np.array([peer(everyone.select(person=one)) for one in everyone.people])
+
+    yield (
+        "fit_each: rieskamp2008",
+        race(
+            lambda: np.array([fit.log_likelihood for fit in vb.fit_each(everyone).values()]),
+            {
+                "ECOS": partial(loop, partial(peers.conic_mle, solver=SOLVERS[0])),
+                "L-BFGS-B": partial(loop, peers.lbfgs_mle),
+            },
+            0.02,
+        ),
+    )
+    choices, points = person("square root", 300, seed=SEED), np.array([0.1, 0.3, 0.6]) * TOP
+    yield (
+        "fit_mle and band: 300 answers, 3 points",
+        race(
+            lambda: vb.fit_mle(choices).band(points).to_numpy()[:, 1:].ravel(),
+            {solver: partial(peers.conic_band, choices, points, solver) for solver in SOLVERS},
+            0.005,
+        ),
     )
 
 
-def scaling():
-    rows = {}
-    sizes = [(10_000, 500), (100_000, 500), (1_000_000, 500), (20_000, 10_000)]
-    for (answers, outcomes), shape in [
-        (size, s) for s in ("concave", "increasing") for size in sizes
-    ]:
-        choices = person("square root", answers, seed=7, outcomes=outcomes)
-        fit = partial(vb.fit_mle, choices, shape=shape)
-        taken = seconds(fit)[0]
-        tracemalloc.start()
-        fit()
-        rows[shape, answers, outcomes] = {
-            "s": taken,
-            "MB": tracemalloc.get_traced_memory()[1] / 1e6,
-        }
-        tracemalloc.stop()
-    show("fit_mle on many answers", pd.DataFrame(rows).T)
+def rivals():
+    def power_race(choices, weighting):
+        return race(
+            lambda: vb.fit_mle(choices, family="crra", weighting=weighting).log_likelihood,
+            {"L-BFGS-B": partial(peers.power_mle, choices, bool(weighting))},
+            0.02,
+        )
+
+    large = [person("square root", 5000, seed=SEED)]
+    for name, people in {
+        "rieskamp2008": real_people("rieskamp2008"),
+        "5,000 answers": large,
+    }.items():
+        for weighting in (None, "prelec"):
+            label = f"fit_mle: {name}, crra" + ", prelec" * bool(weighting)
+            yield label, median([power_race(one, weighting) for one in people])
+
+
+def effective(draws):
+    from arviz_stats.base import array_stats
+
+    return array_stats.ess(np.moveaxis(np.atleast_3d(draws), -1, 0)).min()
 
 
 def posterior():
-    import arviz as az
+    """For 1,000 effective draws, at the worst outcome, once compiled."""
     import nutpie
 
-    def rates(utilities, taken):
-        ess = az.ess(az.from_dict({"posterior": {"u": utilities}}))["u"].to_numpy()
-        return {"s": taken, "least": ess.min() / taken, "median": np.median(ess) / taken}
-
-    rows = {}
-    small = person("square root", 300, seed=7)
-    vb.fit_bayes(small, progress=False)
-    for name in ("square root", "exponential", "kinked"):
-        choices = person(name, 1000, seed=7, outcomes=100)
-        model, hinges = peers.dirichlet_model(choices)
+    def sampled(model, **settings):
         compiled = nutpie.compile_pymc_model(model)
-        taken, trace = seconds(
-            partial(nutpie.sample, compiled, chains=4, seed=1, progress_bar=False)
+        taken, trace = timed(
+            partial(nutpie.sample, compiled, chains=4, seed=1, progress_bar=False, **settings)
         )
-        theirs = rates(trace["posterior"]["weights"].to_numpy() @ hinges[1:-1].T, taken)
-        taken, fit = seconds(partial(vb.fit_bayes, choices, seed=1, progress=False))
-        tree = fit.to_datatree(np.unique(choices.outcomes)[1:-1])
-        ours = rates(tree["posterior"]["utility"].to_numpy(), taken)
-        ratios = {f"ratio, {key}": ours[key] / theirs[key] for key in ("least", "median")}
-        rows[name] = ours | {f"peer's {key}": value for key, value in theirs.items()} | ratios
-    show("Effective draws of u a second, over the outcomes", pd.DataFrame(rows).T)
-    again = [
-        seconds(partial(vb.fit_bayes, person(n, 300), seed=1, progress=False))[0] for n in CURVES
-    ]
-    print(
-        f"\nA further fit of 300 answers: median {np.median(again):.2f} s, at most {max(again):.2f}"
+        return taken, trace["posterior"]
+
+    vb.fit_bayes(person("linear", 30), progress=False)
+    for name, answers in (("square root", 100), ("exponential", 1000), ("kinked", 1000)):
+        choices = person(name, answers, seed=SEED, outcomes=answers // 10)
+        model, hinges = peers.dirichlet_model(choices)
+        theirs, trace = sampled(model)
+        ours, fit = timed(partial(vb.fit_bayes, choices, seed=1, progress=False))
+        utilities = fit.to_datatree(np.unique(choices.outcomes)[1:-1])["posterior"]["utility"]
+        yield (
+            f"fit_bayes: {answers:,} answers, {name}, per 1,000 effective",
+            {
+                "ours": 1000 * ours / effective(utilities.to_numpy()),
+                "PyMC": 1000 * theirs / effective(trace["weights"].to_numpy() @ hinges[1:-1].T),
+            },
+        )
+
+    choices = simulated_study([0.6], SEED, people=30)[0]
+    fit = partial(vb.fit_population, shape="increasing", seed=1, progress=False)
+    fit(choices.select(person=[0, 1]), draws=10)
+    theirs, trace = sampled(peers.population_model(choices), draws=500, target_accept=0.9)
+    ours, population = timed(partial(fit, choices))
+    middle = population.typical.uncertainty.utilities(np.array([100 * 6 / 13]))
+    yield (
+        "fit_population: 30 by 180, per 1,000 effective",
+        {
+            "ours": 1000 * ours / effective(middle),
+            "PyMC": 1000 * theirs / effective(trace["middle"].to_numpy()),
+        },
     )
 
 
-def reading():
-    wide = person("square root", 1_000_000, seed=7).to_frame()
-    wide = wide.assign(person=[f"p{row // 100}" for row in range(len(wide))])
-    narps = pd.read_csv(data_folder() / "tidy" / "narps.csv").sample(
-        len(wide), replace=True, random_state=0
-    )
-    tables = {
-        "100,000 by 18 columns": wide.head(100_000),
-        "1,000,000 by 18 columns": wide,
-        "1,000,000 by 8, numbered people": narps.assign(person=np.arange(len(wide)) // 100),
-    }
-    rows = {}
-    with tempfile.TemporaryDirectory() as folder:
-        for name, table in tables.items():
-            path = Path(folder, "choices.csv")
-            table.to_csv(path, index=False)
-            ours, theirs = (
-                seconds(partial(read, path), 2)[0] for read in (vb.read_choices, pd.read_csv)
-            )
-            rows[name] = {"ours": ours, "pandas.read_csv": theirs, "times as long": ours / theirs}
-    show("read_choices, seconds", pd.DataFrame(rows).T)
-
-
-def market(scenarios, assets, seed=7):
-    rng = np.random.default_rng(seed)
+def market(scenarios, assets):
+    rng = np.random.default_rng(SEED)
     shocks = 0.6 * rng.standard_normal((scenarios, 1)) + rng.standard_normal((scenarios, assets))
     return rng.uniform(0.01, 0.05, assets) + (shocks * rng.uniform(0.1, 0.25, assets)).clip(
         -0.9, 0.9
@@ -173,77 +202,268 @@ def market(scenarios, assets, seed=7):
 
 
 def portfolio():
-    fit = vb.fit_mle(person("exponential", 5000, seed=7))
+    """The peer is the faster of two solvers on a sparser form of the paper's LP."""
+    fit = vb.fit_mle(person("exponential", 5000, seed=SEED))
     knots, values = fit.theta.knots, fit.utility(fit.theta.knots)
     industries = vb.read_returns(data_folder() / "returns" / "industries_monthly.csv", horizon=12)
-    markets = {
-        "industries": industries.scenarios[:, :-1],
-        "800 by 12": market(800, 12),
-        "5000 by 30": market(5000, 30),
-    }
     best = partial(vb.optimize_portfolio, fit, wealth=40_000, outcomes="wealth", max_weight=0.3)
-    rows = {}
-    for name, returns in markets.items():
+    for name, returns in {
+        "industries": industries.scenarios[:, :-1],
+        "3,000 by 30": market(3000, 30),
+    }.items():
         lp = partial(peers.portfolio_lp, knots, values, returns, 40_000, 0.3)
-        for form in ("as printed", "sparse"):
-            # HiGHS, the slower on the sparse form, is left out of the largest printed one.
-            solvers = ["CLARABEL"] + ["HIGHS"] * (form == "sparse" or len(returns) < 5000)
-            rivals = {solver: partial(lp, solver, form == "as printed") for solver in solvers}
-            ours = partial(lambda table: best(table).expected_utility, returns)
-            rows[name, form] = race(ours, rivals, 1e-6)
-    show("optimize_portfolio against the paper's LP, milliseconds", pd.DataFrame(rows).T)
-    huge = market(100_000, 50)
-    taken = seconds(partial(best, huge))[0]
-    tracemalloc.start()
-    best(huge)
-    print(f"\n100,000 by 50: {taken:.2f} s, {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB")
-    tracemalloc.stop()
+        solvers = {f"LP, {solver}": partial(lp, solver, False) for solver in ("CLARABEL", "HIGHS")}
+        if len(returns) < 1000:
+            solvers["LP as printed"] = partial(lp, "CLARABEL", True)
+        yield (
+            f"optimize_portfolio: {name}",
+            race(lambda table=returns: best(table).expected_utility, solvers, 1e-6),
+        )
+    yield (
+        "optimize_portfolio: 100,000 by 50",
+        {"ours": timed(partial(best, market(100_000, 50)))[0]},
+    )
 
 
-def start_up():
-    """Whole processes, with warm disk caches."""
-    prepare = "import common, peers, vnm_bayes as vb; one = common.person('kinked', 300); "
-    by_hand = "import nutpie; model = nutpie.compile_pymc_model(peers.dirichlet_model(one)[0]); "
-    command = [sys.executable, "-c", "from vnm_bayes.cli import main; main()"]
+def reading():
+    """`pandas.read_csv` is the floor: it checks nothing, and we call it."""
+    wide = person("square root", 1_000_000, seed=SEED).to_frame()
+    returns = pd.DataFrame(market(20_000, 20).round(6)).add_prefix("asset ")
+    cases = {
+        "read_choices: 300 rows": (wide.head(300), vb.read_choices, {}),
+        "read_choices: a million rows": (wide, vb.read_choices, {}),
+        "read_returns: 20,000 by 20": (returns, vb.read_returns, {}),
+        "read_returns: the same, with decimal commas": (
+            returns,
+            vb.read_returns,
+            {"sep": ";", "decimal": ","},
+        ),
+    }
     with tempfile.TemporaryDirectory() as folder:
-        table = Path(folder, "choices.csv")
-        person("kinked", 300).to_frame().to_csv(table, index=False)
-        scripts = {
-            "first MLE": "vb.fit_mle(one)",
-            "first MLE, cvxpy by hand": "peers.conic_mle(one, 'CLARABEL')",
-            "first posterior": "vb.fit_bayes(one, progress=False)",
-            "first posterior, PyMC by hand": by_hand
-            + "nutpie.sample(model, chains=4, progress_bar=False)",
-        }
-        runs = {
-            name: [sys.executable, "-c", prepare + script] for name, script in scripts.items()
-        } | {
-            "vnm-bayes --help": [*command, "--help"],
-            "vnm-bayes fit --method mle": [
-                *command,
-                "fit",
-                table,
-                "--method",
-                "mle",
-                "--out",
-                folder,
-            ],
-            "vnm-bayes fit": [*command, "fit", table, "--out", folder],
-            "vnm-bayes demo": [*command, "demo", "--out", Path(folder, "demo.png")],
-        }
-        run = partial(subprocess.run, cwd=Path(__file__).parent, check=True, capture_output=True)
-        times = {
-            name: min(seconds(partial(run, args))[0] for _ in range(2))
-            for name, args in runs.items()
-        }
-    show("From a new process, seconds", pd.Series(times))
+        path = Path(folder, "table.csv")
+        for name, (table, read, form) in cases.items():
+            table.to_csv(path, index=False, **form)
+            ours, floor = (
+                timed(call, 1)[0]
+                for call in (partial(read, path), partial(pd.read_csv, path, **form))
+            )
+            yield name, {"ours": ours, "floor": floor}
 
 
-SECTIONS = {f.__name__: f for f in (mle, scaling, posterior, reading, portfolio, start_up)}
+def calls(answers, outcomes, folder):
+    """A call of each feature that has no peer."""
+    choices = person("square root", answers, seed=SEED, outcomes=outcomes)
+    fit, draws = vb.fit_mle(choices), vb.fit_bayes(choices, seed=1, progress=False)
+    other, gamble, domain = (
+        vb.fit_mle(choices, shape="increasing"),
+        vb.Lottery({0: 0.5, TOP: 0.5}),
+        (0, TOP),
+    )
+    invest = partial(
+        vb.optimize_portfolio, draws, market(answers, 8), wealth=40_000, outcomes="wealth"
+    )
+    grid, saved, chosen = np.unique(choices.outcomes), Path(folder, "fit.nc"), invest()
+    people = vb.fit_each(simulated_study([0.6], SEED, outcomes // 2, 100)[0])
+
+    def interview():
+        talk = vb.Interview(domain, seed=1)
+        for _ in range(outcomes):
+            a, b = talk.ask()
+            talk.answer("A" if a.mean > b.mean else "B")
+        return vb.interview_widget(talk)
+
+    return {
+        "random_questions, simulate": lambda: person("linear", answers),
+        "fit_mle, probit": lambda: vb.fit_mle(choices, noise="probit"),
+        "fit_mle, prelec, and summary": lambda: vb.fit_mle(choices, weighting="prelec").summary(),
+        "fit_bayes": lambda: vb.fit_bayes(choices, seed=1, progress=False),
+        "pymc_model": lambda: vb.pymc_model(choices),
+        "summary, of both": lambda: (fit.summary(), draws.summary()),
+        "predict, to_datatree": lambda: (draws.predict(), draws.to_datatree()),
+        "save, load": lambda: (draws.save(saved), vb.load(saved)),
+        "confidence_set, and its band": lambda: vb.confidence_set(fit).band(),
+        "error_bounds, identification": lambda: (vb.error_bounds(fit), vb.identification(fit)),
+        "calibration, surprises": lambda: (vb.calibration(fit), vb.surprises(fit)),
+        "compare, of two MLEs": lambda: vb.compare({1: fit, 2: other}),
+        "prior_draws, prior_predictive": lambda: (
+            vb.prior_draws(grid, domain=choices),
+            vb.prior_predictive(choices),
+        ),
+        "prior_sensitivity": lambda: vb.prior_sensitivity(draws),
+        "optimize_portfolio, worst-case and tail": lambda: [
+            invest(criterion=one) for one in ("worst-case", "tail")
+        ],
+        "Portfolio.summary, preference_at_risk": lambda: (
+            invest().summary(),
+            vb.preference_at_risk(fit, gamble),
+        ),
+        "Interview, interview_widget": interview,
+        "design_questionnaire": lambda: vb.design_questionnaire(outcomes, domain=domain, seed=1),
+        "plan_study": lambda: vb.plan_study(
+            [outcomes], domain=domain, people=5, seed=1, progress=False
+        ),
+        "score_questions, and the paper's four rules": lambda: (
+            vb.score_questions(choices),
+            vb.weakest_direction_question(choices),
+            vb.null_space_question(vb.orthogonal_design(grid)[1:]),
+            vb.multi_round_design(2, grid),
+        ),
+        "plot_utility, of both": lambda: vb.plot_utility([fit, draws]),
+        "seven other plots": lambda: (
+            vb.plot_calibration(fit),
+            vb.plot_maximisers(fit),
+            vb.plot_prior(choices),
+            vb.plot_prior_predictive(choices),
+            vb.plot_weights(chosen),
+            vb.plot_wealth(chosen),
+            vb.plot_population(people),
+            plt.close("all"),
+        ),
+    }
+
+
+def unmatched():
+    with tempfile.TemporaryDirectory() as folder:
+        small, large = calls(200, 20, folder), calls(5000, 100, folder)
+        for name in small:
+            small[name]()  # waits for imports
+            yield f"{name}: 200 answers", {"ours": timed(small[name])[0]}
+            yield f"{name}: 5,000 answers", {"ours": timed(large[name])[0]}
+
+
+PREPARE = "import common, peers, vnm_bayes as vb; one = common.person('kinked', 300)\n"
+SCRIPTS = {
+    "first MLE": {
+        "ours": "vb.fit_mle(one)",
+        "cvxpy": "peers.conic_mle(one, 'CLARABEL')",
+        "L-BFGS-B": "peers.lbfgs_mle(one)",
+        "floor": "",
+    },
+    "first posterior": {
+        "ours": "vb.fit_bayes(one, progress=False)",
+        "PyMC": "import pymc as pm; pm.sample(chains=4, nuts_sampler='nutpie', quiet=True, "
+        "model=peers.dirichlet_model(one)[0])",
+        "floor": "import nutpie",
+    },
+}
+
+
+def process(*arguments, typed=b""):
+    """The better of two whole runs, the first of which warms the disk caches."""
+    run = partial(
+        subprocess.run,
+        [sys.executable, *arguments],
+        cwd=Path(__file__).parent,
+        check=True,
+        capture_output=True,
+        input=typed,
+    )
+    return min(timed(run)[0] for _ in range(2))
+
+
+def cold_start():
+    """The floor imports NumPy, pandas and SciPy's optimisers and, for a posterior, nutpie."""
+    for name, scripts in SCRIPTS.items():
+        yield (
+            f"new process: {name}",
+            {who: process("-c", PREPARE + code) for who, code in scripts.items()},
+        )
+
+
+def notebook():
+    """Cells run in a new kernel, with their results displayed."""
+    from jupyter_client.manager import run_kernel
+
+    def cells(code):
+        with run_kernel(cwd=Path(__file__).parent) as kernel:
+            times = []
+            for cell in (PREPARE + code, code):
+                start = time.perf_counter()
+                reply = kernel.execute_interactive(cell, output_hook=lambda _: None, timeout=300)
+                assert reply["content"]["status"] == "ok", reply["content"]
+                times.append(1000 * (time.perf_counter() - start))
+        return times
+
+    for name, scripts in SCRIPTS.items():
+        times = pd.DataFrame({who: cells(code) for who, code in scripts.items()})
+        yield f"notebook: {name}", times.iloc[0].to_dict()
+        yield f"notebook: {name.replace('first', 'second')}", times.iloc[1].drop("floor").to_dict()
+
+
+def command_line():
+    with tempfile.TemporaryDirectory() as folder:
+        person("kinked", 300).to_frame().to_csv(f"{folder}/one.csv", index=False)
+        pd.DataFrame(market(800, 12)).add_prefix("asset").to_csv(
+            f"{folder}/returns.csv", index=False
+        )
+        commands = {
+            "--help": "--help",
+            "fit --method mle": "fit {0}/one.csv --method mle --out {0}/mle",
+            "fit": "fit {0}/one.csv --out {0}/both",
+            "fit, rieskamp2008": "fit {1}/tidy/rieskamp2008.csv --shape increasing --out {0}/study",
+            "portfolio": "portfolio {0}/both/posterior.nc {0}/returns.csv --wealth 40000 "
+            "--outcomes wealth",
+            "interview, 30 answers": "interview {0}/talk.csv --domain 0 1000 --questions 60",
+            "demo": "demo --out {0}/demo.png",
+            "reproduce --quick": "reproduce --quick --out {0}/paper",
+        }
+        for name, command in commands.items():
+            words = [word.format(folder, data_folder().resolve()) for word in command.split()]
+            yield (
+                f"vnm-bayes {name}",
+                {"ours": process("-m", "vnm_bayes", *words, typed=b"a\nb\n" * 15)},
+            )
+
+
+def scaling():
+    sizes = [(10_000, 500), (100_000, 500), (1_000_000, 500), (20_000, 10_000)]
+    for answers, outcomes in sizes:
+        choices = person("square root", answers, seed=SEED, outcomes=outcomes)
+        for shape in ("concave", "increasing"):
+            fit = partial(vb.fit_mle, choices, shape=shape)
+            taken = min(timed(fit, 0.3)[0] for _ in range(2))
+            tracemalloc.start()
+            fit()
+            peak = tracemalloc.get_traced_memory()[1] / 1e6
+            tracemalloc.stop()
+            yield (
+                f"fit_mle: {answers:,} answers, {outcomes:,} outcomes, {shape}",
+                {"ours": taken, "MB": peak},
+            )
+
+
+def ranked(rows):
+    table = pd.DataFrame(rows).T
+    own = table.filter(["ours", "floor", "MB"])
+    others = table.drop(columns=own.columns).dropna(how="all")
+    if others.size:
+        own = own.assign(peer=others.idxmin(axis=1), theirs=others.min(axis=1))
+        own = own.assign(ratio=own["theirs"] / own["ours"]).sort_values("ratio", kind="stable")
+    return own
+
+
+SECTIONS = (
+    mle,
+    rivals,
+    posterior,
+    portfolio,
+    cold_start,
+    notebook,
+    reading,
+    scaling,
+    command_line,
+    unmatched,
+)
 
 if __name__ == "__main__":
     quiet()
+    plt.switch_backend("agg")
     warnings.filterwarnings("ignore", "Solution may be inaccurate")
     show_machine()
-    for section in sys.argv[1:] or SECTIONS:
-        SECTIONS[section]()
+    rows = {}
+    for section in SECTIONS:
+        if section.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            for name, row in section():
+                print(name, {who: round(value, 1) for who, value in row.items()}, file=sys.stderr)
+                rows[name] = row
+    show("Milliseconds, with the smallest lead first", ranked(rows))

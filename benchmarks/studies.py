@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 import pandas as pd
-from common import STUDIES, quiet, run_all, show, show_machine, study
+from common import STUDIES, quiet, run_all, show, show_machine, simulated_study, study
 
 import vnm_bayes as vb
 
@@ -96,30 +96,13 @@ def agreement():
         )
 
 
-def simulated(exponents, seed, people=15, answers=180):
-    """Groups of people with power utility, whose exponents and precisions are log-normal."""
-    rng = np.random.default_rng(seed)
-    questions, tables, truth = vb.random_questions(answers, domain=(0, 100), seed=rng), [], []
-    for group, middle in enumerate(exponents):
-        for power in middle * rng.lognormal(0, 0.3, people):
-            own = vb.simulate(
-                lambda x, p=power: (x / 100) ** p,
-                sigma=0.08 * rng.lognormal(0, 0.4),
-                questions=questions,
-                seed=rng,
-            )
-            tables.append(own.to_frame().assign(person=len(tables), group=group))
-            truth.append(0.25**power)
-    return vb.read_choices(pd.concat(tables)), np.array(truth)
-
-
 def groups(runs=20):
     crowd = np.random.default_rng(0).lognormal(0, 0.3, 10**6)
     rows = []
     for exponents, seed in [
         (pair, run) for pair in ((0.8, 0.5), (0.6, 0.6)) for run in range(runs)
     ]:
-        choices, own = simulated(exponents, seed)
+        choices, own = simulated_study(exponents, seed)
         population = vb.fit_population(
             choices, by="group", shape="increasing", draws=250, seed=1, progress=False
         )
@@ -146,8 +129,8 @@ def groups(runs=20):
 
 def timing():
     rows = {}
-    vb.fit_population(simulated([0.6], 0, 3, 20)[0], draws=20, progress=False)
-    cases = {"30 by 180, simulated": simulated([0.6], 99, 30)[0]} | {
+    vb.fit_population(simulated_study([0.6], 0, 3, 20)[0], draws=20, progress=False)
+    cases = {"30 by 180, simulated": simulated_study([0.6], 99, 30)[0]} | {
         name: study(name) for name in ("tom2007", "rieskamp2008", "cappelen2019")
     }
     for name, choices in cases.items():

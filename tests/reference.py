@@ -106,3 +106,17 @@ def portfolio_lp(fit, returns, wealth, cap):
     costs = np.append(np.zeros(assets), np.full(scenarios, -1 / scenarios))
     bounds = [(0, cap)] * assets + [(None, None)] * scenarios
     return -optimize.linprog(costs, rows, limits, bounds=bounds).fun
+
+
+def assert_has_shape(fit):
+    knots, shape = fit.theta.knots, fit.assumptions.shape
+    values = fit.utility(knots)
+    assert values[[0, -1]] == pytest.approx([0, 1])
+    assert shape == "free" or np.diff(values).min() >= -1e-9
+    share = (knots[1:-1] - knots[:-2]) / (knots[2:] - knots[:-2])
+    above_chord = values[1:-1] - (1 - share) * values[:-2] - share * values[2:]
+    signs = {"concave": 1, "convex": -1, "s-shaped": np.sign(knots[1:-1])}
+    assert (above_chord * signs.get(shape, 0) >= -1e-9).all()
+    if fit.assumptions.lipschitz:
+        assert (np.abs(np.diff(values)) <= fit.assumptions.lipschitz * np.diff(knots) + 1e-8).all()
+    assert fit.precision <= (fit.assumptions.max_precision or np.inf) * (1 + 1e-12)

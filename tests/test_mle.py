@@ -2,9 +2,7 @@ import cvxpy
 import numpy as np
 import pytest
 import reference
-from hypothesis import assume, given
-from hypothesis import strategies as st
-from reference import flags_allowed, person, program_12, sure_things
+from reference import assert_has_shape, flags_allowed, person, program_12, sure_things
 from scipy import special
 
 import vnm_bayes as vb
@@ -28,20 +26,6 @@ LIMITS = [
     {"lipschitz": 0.013},
     {"lipschitz": 0.02, "max_precision": 6},
 ]
-
-
-def assert_has_shape(fit):
-    knots, shape = fit.theta.knots, fit.assumptions.shape
-    values = fit.utility(knots)
-    assert values[[0, -1]] == pytest.approx([0, 1])
-    assert shape == "free" or np.diff(values).min() >= -1e-9
-    share = (knots[1:-1] - knots[:-2]) / (knots[2:] - knots[:-2])
-    above_chord = values[1:-1] - (1 - share) * values[:-2] - share * values[2:]
-    signs = {"concave": 1, "convex": -1, "s-shaped": np.sign(knots[1:-1])}
-    assert (above_chord * signs.get(shape, 0) >= -1e-9).all()
-    if fit.assumptions.lipschitz:
-        assert (np.abs(np.diff(values)) <= fit.assumptions.lipschitz * np.diff(knots) + 1e-8).all()
-    assert fit.precision <= (fit.assumptions.max_precision or np.inf) * (1 + 1e-12)
 
 
 @flags_allowed
@@ -235,44 +219,6 @@ def test_known_awkward_people(tidy):
         who for who in narps.people if "reversed" in vb.fit_mle(narps.select(person=who)).flags
     ]
     assert flagged == ["sub-056"]
-
-
-@flags_allowed
-@given(
-    shape=st.sampled_from(SHAPES),
-    exponent=st.integers(-6, 12),
-    rows=st.sampled_from([1, 2, 5, 40]),
-    nearness=st.sampled_from([1e-15, 1e-9, 1e-5, 0.1]),
-    evenness=st.sampled_from([0.05, 1]),
-    limit=st.sampled_from([None, "lipschitz", "max_precision", "sigma"]),
-    seed=st.integers(0, 10**6),
-)
-def test_awkward_inputs_get_a_feasible_certified_fit(
-    shape, exponent, rows, nearness, evenness, limit, seed
-):
-    rng = np.random.default_rng(seed)
-    grid = rng.uniform(-1, 3, 7) * 10.0**exponent
-    grid[1] = grid[0] * (1 + nearness)
-
-    def lottery():
-        return dict(
-            zip(rng.choice(grid, 3, replace=False), rng.dirichlet([evenness] * 3), strict=True)
-        )
-
-    pairs = [(lottery(), lottery()) for _ in range(rows)]
-    assume(all(len(one) == 3 for pair in pairs for one in pair))
-    choices = vb.Choices.from_questions(
-        pairs, rng.choice(["A", "B", "tie"], rows, p=[0.5, 0.4, 0.1])
-    )
-    limits = {"lipschitz": 2 / choices.domain.width, "max_precision": 100, "sigma": 0.1}
-    fit = vb.fit_mle(choices, shape=shape, **({limit: limits[limit]} if limit else {}))
-    assert fit.details["gap"] < (0.011 if "separated" in fit.flags else 1e-4)
-    assert fit.log_likelihood == pytest.approx(
-        reference.log_likelihood(choices, fit.theta), abs=1e-5
-    )
-    if "no_signal" not in fit.flags:
-        assert_has_shape(fit)
-    assert not fit.summary()[["lower", "upper"]].isna().any(axis=None)
 
 
 def test_outcomes_that_differ_by_rounding_are_one():

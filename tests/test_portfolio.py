@@ -177,6 +177,7 @@ def test_a_horizon_compounds_returns_and_the_cash_column():
         (1 + market(), "units="),
         (market() * 100, "units='percent'"),
         (market() * 3, "units='percent'"),
+        (np.random.default_rng(0).uniform(0, 0.6, 120), "units='percent'"),
         (
             np.where(np.arange(60)[:, None] == 7, [np.nan, 0.1, 0.1, 0.1], market()),
             "Row 8 .*missing",

@@ -2,9 +2,10 @@
 
 import math
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from pathlib import Path
+from typing import Protocol
 
 
 class InputError(ValueError):
@@ -19,9 +20,21 @@ class VnmBayesWarning(UserWarning):
     """A result that needs a second look. The message says what to do."""
 
 
+class Flagged(Protocol):
+    @property
+    def flags(self) -> Mapping[str, str]: ...
+
+
 def warn(message: str) -> None:
     """Issue a `VnmBayesWarning` that points at the caller's own line."""
     warnings.warn(message, VnmBayesWarning, skip_file_prefixes=(str(Path(__file__).parent),))
+
+
+def warned[T: Flagged](result: T) -> T:
+    """Issue a warning for each of a result's flags."""
+    for code, message in result.flags.items():
+        warn(f"{code}: {message}")
+    return result
 
 
 def is_number(value: object) -> bool:

@@ -11,7 +11,11 @@ jobs:
     timeout-minutes: 30
     strategy:
       matrix:
-        python: ["3.12", "3.13"]
+        include:
+          - python: "3.12"
+          - python: "3.13"
+          - python: "3.12"
+            versions: lowest
     env:
       UV_PYTHON: ${{ matrix.python }}
     steps:
@@ -19,4 +23,4 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - run: bash .ci/run
+      - run: bash .ci/run ${{ matrix.versions }}

@@ -11,13 +11,14 @@ from vnm_bayes.backends.mle import curve_flags
 from vnm_bayes.backends.sampling import Effort, Standard, check_run, sample
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.simulation import Seed, whole_seed
+from vnm_bayes.errors import warned
 from vnm_bayes.model.answers import Answers
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.prior import Beliefs, TraitPrior, assumed, domain_of, prior_on
 from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.export import posterior as exported
 from vnm_bayes.result.export import shown_outcomes
-from vnm_bayes.result.fit import Fit, warned
+from vnm_bayes.result.fit import Fit
 from vnm_bayes.solvers.newton import maximise
 from vnm_bayes.solvers.search import Search
 

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from vnm_bayes.backends.rivals import best_parameters
 from vnm_bayes.data.choices import Choices
-from vnm_bayes.errors import SolverError, check_option
+from vnm_bayes.errors import SolverError, check_option, warned
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.shapes import SHAPES, Cone
-from vnm_bayes.result.fit import Fit, warned
+from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.flags import flag
 from vnm_bayes.result.region import Region
 from vnm_bayes.result.slices import slices_of

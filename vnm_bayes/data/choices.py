@@ -4,7 +4,6 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Real
 from typing import Any, NamedTuple, Self, overload
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats, Indices, Mask, freeze
 from vnm_bayes.data.domain import Domain
+from vnm_bayes.data.labels import find_label
 from vnm_bayes.data.lottery import Lottery, as_lottery, settle_branches
 from vnm_bayes.errors import InputError
 
@@ -354,20 +354,3 @@ def answer_share(answer: object, place: str) -> float:
     if text not in shares:
         raise InputError(f"{place} has the answer {answer!r}; write 'A', 'B', 'tie' or None.")
     return shares[text]
-
-
-def label_key(value: object) -> str:
-    """The text by which labels are matched, so that 1, 1.0 and "1" are alike."""
-    if isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer():
-        return str(int(value))  # type: ignore[call-overload]
-    return str(value).strip()
-
-
-def find_label(present: Sequence[Hashable], wanted: object, name: str) -> list[int]:
-    """The positions of a label among the distinct labels of the column `name`."""
-    key = label_key(wanted)
-    found = [index for index, label in enumerate(present) if label_key(label) == key]
-    if not found:
-        shown = ", ".join(map(repr, list(present)[:5])) + (", ..." if len(present) > 5 else "")
-        raise InputError(f"No row has {name}={wanted!r}; its values are {shown}.")
-    return found

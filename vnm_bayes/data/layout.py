@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from vnm_bayes.arrays import Floats
-from vnm_bayes.data.choices import ANSWERS, answer_share, label_key
+from vnm_bayes.data.choices import ANSWERS, answer_share
+from vnm_bayes.data.labels import label_key
 from vnm_bayes.data.numbers import read_numbers
 from vnm_bayes.data.tables import BLANKS, Table, distinct, plain
 from vnm_bayes.errors import InputError, is_number

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from numbers import Real
 
 import numpy as np
+import pandas as pd
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.tables import BLANKS, Table, distinct
@@ -14,7 +15,7 @@ CURRENCY = re.compile(r"(?:US)?[$€£¥₹]|USD|EUR|GBP|CHF|JPY|DKK|SEK|NOK", r
 GROUP_SPACE = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
 DIGITS = {
     decimal: re.compile(
-        rf"(?=\D?\d)(?:\d*|[1-9]\d{{0,2}}(?:[{group}]\d{{2}})*(?:[{group}]\d{{3}})+)"
+        rf"(?=[{decimal}]?\d)(?:\d*|[1-9]\d{{0,2}}(?:[{group}]\d{{2}})*(?:[{group}]\d{{3}})+)"
         rf"(?:[{decimal}]\d*)?(?:[eE][+-]?\d+)?"
     )
     for decimal, group in (".,", ",.")
@@ -47,21 +48,28 @@ def read_numbers(
     """Read columns as floats. A cell such as 1,200 follows the decimal mark of the others."""
     if decimal is not None:
         check_option("decimal", decimal, [".", ","])
-    numbers, texts = {}, {}
+    numbers, commas, texts = {}, {}, {}
     for name in names:
         column = table.frame[name]
         if column.dtype.kind in "iuf" and column.dtype.itemsize != 4:
             numbers[name] = column.to_numpy(dtype=float)
+        elif decimal != "." and _plain_decimal_commas(column):
+            commas[name] = (
+                column.str.replace(",", ".")
+                .astype("float64[pyarrow]")
+                .to_numpy(float, na_value=np.nan)
+            )
         else:
             codes, cells = distinct(column)
             texts[name] = codes, [_cell_readings(cell) for cell in cells]
     if not texts:
-        return numbers
+        return numbers | commas
 
     _refuse_mixed_currencies(table, texts)
     evidence = {
         mark for _, cells in texts.values() for cell in cells if len(cell) == 1 for mark in cell
     }
+    evidence |= {","} if commas else set()
     if not evidence and any((np.nan_to_num(values) % 1).any() for values in numbers.values()):
         evidence = {"."}
     mark = decimal or (evidence.pop() if len(evidence) == 1 else None)
@@ -84,7 +92,15 @@ def read_numbers(
                 shown = str(table.frame[name].iloc[row])
                 raise InputError(f"{table.place(row)}: {shown!r} in column {name!r} {problem}.")
         numbers[name] = values[codes]
-    return numbers
+    return numbers | commas
+
+
+def _plain_decimal_commas(column: pd.Series) -> bool:
+    """Whether every cell is like -0,25, and some comma cannot be a thousands mark."""
+    if not isinstance(column.dtype, pd.StringDtype):
+        return False
+    plain = column.str.fullmatch(r"-?[0-9]+(?:,[0-9]+)?(?:[eE][+-]?[0-9]+)?", na=True).all()
+    return bool(plain and column.head(1000).str.contains(r"^-?0,|,\d\d?$|,\d{4}", na=False).any())
 
 
 def _cell_readings(cell: object) -> dict[str, float]:

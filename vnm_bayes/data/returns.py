@@ -214,8 +214,14 @@ def _check_typical_size(table: str, names: list[str], values: Floats) -> None:
     drifting = np.median(np.abs(np.diff(values[:2000], axis=0, prepend=0)), axis=0) < typical / 10
     if len(values) > 20 and (positive & drifting & (np.ptp(sample, axis=0) > 0)).all():
         large |= typical > 0.02
+    # Nothing earns 10% a period without ever losing, but a T-bill rate in percent looks so.
+    large |= (len(values) > 20) & (typical > 0.1) & ((sample >= 0).mean(axis=0) > 0.95)
     for column in np.flatnonzero(large)[:1]:
-        guess = "prices" if positive[column] else "percent"
+        guess = (
+            "prices"
+            if positive[column] and (drifting[column] or typical[column] > 1)
+            else "percent"
+        )
         raise InputError(
             f"The typical size of {names[column]!r} in {table} is {typical[column]:.3g}, a return "
             f"of {typical[column]:,.0%}; this looks like {guess}. Say what it is with "

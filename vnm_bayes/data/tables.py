@@ -180,16 +180,16 @@ def _read_text(path: Path, wanted: Wanted | None, labels: Sequence[str], encodin
         for i in as_text
         if long and all(SAFE_LABEL.fullmatch("".join(row[i : i + 1])) for row in rows[top + 1 :])
     }
-    frame = parse(as_text - safe)
-    for i in (i for i in frame if i not in as_text and isinstance(frame[i].dtype, pd.StringDtype)):
-        frame[i] = pd.Categorical.from_codes(*distinct(frame[i]))  # hashed once, not at each check
     # Where commas may be decimal marks, "1.200" must not be taken for 1.2 unseen.
-    mixed = any(frame[i].dtype == object for i in safe)
-    if (
-        mixed
-        or delimiter == ";"
-        or any(_has_comma_numbers(frame[i]) for i in frame if i not in as_text)
-    ):
+    all_text = delimiter == ";"
+    if not all_text:
+        frame = parse(as_text - safe)
+        others = [i for i in frame if i not in as_text]
+        for i in (i for i in others if isinstance(frame[i].dtype, pd.StringDtype)):
+            frame[i] = pd.Categorical.from_codes(*distinct(frame[i]))  # hashed only once
+        mixed = any(frame[i].dtype == object for i in safe)
+        all_text = mixed or any(_has_comma_numbers(frame[i]) for i in others)
+    if all_text:
         frame = parse(set(range(len(names))))
     frame = frame.set_axis(names, axis=1).set_axis(pd.RangeIndex(len(frame)) + top + 2)
     table = Table(frame, path.name, "line", semicolons=delimiter == ";")
@@ -280,6 +280,8 @@ def _tidy(table: Table) -> Table:
 
 
 def _stripped(column: pd.Series) -> pd.Series:
+    if isinstance(column.dtype, pd.StringDtype) and column.head(1000).nunique() > 500:
+        return column.str.strip().replace("", None)  # too many distinct cells to visit each
     try:
         cells = column.unique().tolist()
     except TypeError:  # cells that hold lists, which are only ever carried along

@@ -21,8 +21,8 @@ from vnm_bayes.result.fit import Fit, check_fit
 def compare(fits: Mapping[Any, Fit], *, folds: int = 10, seed: Seed = 0) -> pd.DataFrame:
     """Score fits of the same answers by how well they predict answers that they have not seen.
 
-    If all are posteriors, this is ArviZ's leave-one-out estimate. If an MLE takes part, every fit
-    is made again on the same folds.
+    If all are posteriors, this is ArviZ's leave-one-out estimate. If an MLE takes part, or that
+    estimate is unreliable, every fit is made again on the same folds.
 
     Parameters
     ----------
@@ -60,9 +60,8 @@ def compare(fits: Mapping[Any, Fit], *, folds: int = 10, seed: Seed = 0) -> pd.D
             )
     check_whole("The number of answers", len(first), 2)
 
-    if all(isinstance(fit.uncertainty, Draws) for fit in fits.values()):
-        method, scores = "leave-one-out", [_left_out(name, fit) for name, fit in fits.items()]
-    else:
+    method, scores = "leave-one-out", [_left_out(fit) for fit in fits.values()]
+    if any(score is None for score in scores):
         fold = np.random.default_rng(seed).permutation(len(first)) % folds
         method = f"{min(folds, len(first))}-fold cross-validation"
         scores = [_cross_validated(fit, answers[name], fold) for name, fit in fits.items()]
@@ -76,19 +75,18 @@ def compare(fits: Mapping[Any, Fit], *, folds: int = 10, seed: Seed = 0) -> pd.D
     return table.sort_values("score", ascending=False).rename_axis(columns=method)
 
 
-def _left_out(name: object, fit: Fit) -> Floats:
+def _left_out(fit: Fit) -> Floats | None:
+    """Each answer's score, if importance sampling can give it."""
+    if not isinstance(fit.uncertainty, Draws):
+        return None
     import arviz as az
 
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=UserWarning, module="arviz")
         loo = az.loo(fit.to_datatree(), pointwise=True)
     scores = np.asarray(loo.elpd_i)
     # A high Pareto k is harmless for an answer that every draw predicts.
-    if doubtful := int(((np.asarray(loo.pareto_k) > loo.good_k) & (scores < -0.05)).sum()):
-        warn(
-            f"For {name!r}, leave-one-out is unreliable at {doubtful} answers. Add an MLE to the "
-            "comparison to cross-validate instead."
-        )
-    return scores
+    return None if ((np.asarray(loo.pareto_k) > loo.good_k) & (scores < -0.05)).any() else scores
 
 
 def _cross_validated(fit: Fit, answers: Choices, fold: np.ndarray) -> Floats:

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from vnm_bayes.arrays import Floats, Indices
 from vnm_bayes.data.choices import Choices
@@ -33,23 +32,19 @@ class Answers:
         # Equal rows have equal sums under a fixed random weighting, and no others do.
         tags = np.random.default_rng(0).uniform(1, 2, features.shape[:2])
         keys = np.einsum("tf,tfq->q", tags, np.arcsinh(features))
-        rows = pd.DataFrame({"wins": choices.answers * choices.counts, "totals": choices.counts})
-        merged = rows.groupby([owners, keys])
-        sums, owners = merged.sum(), merged.size().index.codes[0].astype(np.intp)
-        first = np.unique(merged.ngroup(), return_index=True)[1]
+        order = np.lexsort([keys, owners])
+        starts = np.flatnonzero(np.diff([keys[order], owners[order]], prepend=np.nan).any(axis=0))
+        answers = np.array([choices.answers * choices.counts, choices.counts])
+        sums, first = np.add.reduceat(answers[:, order], starts, axis=1), order[starts]
+        owners = owners[first]
 
         sizes = np.bincount(owners)
         width = _best_width(sizes) if people is not None else int(sizes[0])
         blocks = -(-sizes // width)
-        slots = (
-            np.arange(len(owners))
-            + (np.cumsum(blocks * width - sizes) - (blocks * width - sizes))[owners]
-        )
-        source, counts = (
-            np.full(blocks.sum() * width, first[0]),
-            np.zeros((2, blocks.sum() * width)),
-        )
-        source[slots], counts[:, slots] = first, sums.to_numpy().T
+        padding = blocks * width - sizes
+        slots = np.arange(len(owners)) + (padding.cumsum() - padding)[owners]
+        source, counts = np.zeros(blocks.sum() * width, int), np.zeros((2, blocks.sum() * width))
+        source[slots], counts[:, slots] = first, sums
         by_block = np.moveaxis(features[..., source.reshape(-1, width)], 2, 0)
         wins, totals = counts.reshape(2, -1, width)
         return cls(

@@ -1,7 +1,8 @@
 """The log-likelihood of answers, equation (9), as a function of theta = u / sigma."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
+from operator import add
 from typing import Self
 
 import numpy as np
@@ -12,6 +13,9 @@ from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.noise import LOGIT, Noise, Terms
+
+# Products take this many questions at a time, which stay in the processor's cache.
+BLOCK = 32_768
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,18 +83,40 @@ class Likelihood:
     def terms(self, margins: Floats) -> Terms:
         return self.noise.terms(margins, self.leads, self.totals)
 
+    @cached_property
+    def _blocks(self) -> list[tuple[slice, sparse.csr_array]]:
+        if len(self.totals) <= BLOCK:
+            return [(slice(None), self.differences)]
+        parts = (slice(start, start + BLOCK) for start in range(0, len(self.totals), BLOCK))
+        return [(rows, self.differences[rows]) for rows in parts]
+
     def gram(self, curves: Floats, weights: Floats) -> Floats:
         """Return ``X' diag(weights) X``, where X holds each curve's margins in a column."""
-        if len(curves) <= 32:
-            margins = self.differences @ curves.T
-            margins *= np.sqrt(weights)[:, None]
-            return np.asarray(margins.T @ margins)
-        # Many curves: go through the sparse matrix over outcomes, never answers by curves.
-        return np.asarray(curves @ ((self.transposed * weights) @ self.differences @ curves.T))
+        if len(curves) > 64:
+            # Go through the sparse matrix over outcomes, never answers by curves.
+            return np.asarray(curves @ (self._by_outcome(weights) @ curves.T))
+        total, columns = np.zeros((len(curves),) * 2), np.ascontiguousarray(curves.T)
+        for rows, block in self._blocks:
+            margins = block @ columns
+            margins *= np.sqrt(weights[rows])[:, None]
+            total += margins.T @ margins
+        return total
 
     def information(self, weights: Floats) -> Floats:
         """Return ``P' diag(weights) P`` for the paper's P, which leaves out the first outcome."""
-        return np.asarray(((self.transposed * weights) @ self.differences)[1:, 1:].toarray())
+        return np.asarray(self._by_outcome(weights)[1:, 1:].toarray())
+
+    def _by_outcome(self, weights: Floats) -> sparse.csc_array:
+        return reduce(add, ((block.T * weights[rows]) @ block for rows, block in self._blocks))
+
+    def thinned(self, stride: int) -> Self:
+        """Only every so many of the questions."""
+        return replace(
+            self,
+            differences=self.differences[::stride],
+            wins=self.wins[::stride],
+            totals=self.totals[::stride],
+        )
 
     def refined(self, grid: Floats) -> Self:
         """The same likelihood on a grid that has more points."""
@@ -121,15 +147,15 @@ def differences(choices: Choices) -> tuple[Floats, sparse.csr_array]:
     distinct = np.concatenate([distinct, choices.domain])
     order = np.argsort(distinct)
     apart = _gaps(distinct[order]) > choices.domain.slack
-    place = np.empty_like(order)
+    place = np.empty(len(order), np.int32)
     place[order] = np.cumsum(apart) - 1
     grid = distinct[order][apart]
     grid[[0, -1]] = choices.domain
     columns = place.take(codes)
     masses = choices.probabilities.flatten()
-    masses *= np.tile(np.repeat([1.0, -1.0], branches), rows)
+    masses.reshape(rows, 2 * branches)[:, branches:] *= -1
     masses *= columns > 0
-    starts = np.arange(0, len(masses) + 1, 2 * branches)
+    starts = np.arange(0, len(masses) + 1, 2 * branches, dtype=np.int32)
     matrix = sparse.csr_array((masses, columns, starts), (rows, len(grid)))
     matrix.eliminate_zeros()
     return grid, matrix

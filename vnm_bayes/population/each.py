@@ -11,7 +11,8 @@ import pandas as pd
 
 from vnm_bayes.backends.bayes import infer
 from vnm_bayes.backends.mle import estimate
-from vnm_bayes.data.choices import Choices, check_choices, label_key
+from vnm_bayes.data.choices import Choices, check_choices
+from vnm_bayes.data.labels import label_key
 from vnm_bayes.data.simulation import Seed, whole_seed
 from vnm_bayes.errors import InputError, SolverError, check_level, check_option, warn
 from vnm_bayes.model.assumptions import Assumptions

@@ -12,7 +12,7 @@ from vnm_bayes.backends.bayes import answer_flags
 from vnm_bayes.backends.sampling import Effort, check_run, sample
 from vnm_bayes.data.choices import Choices, check_choices
 from vnm_bayes.data.simulation import Seed, whole_seed
-from vnm_bayes.errors import InputError, check_option, warn
+from vnm_bayes.errors import InputError, check_option, warn, warned
 from vnm_bayes.model.answers import Answers
 from vnm_bayes.model.prior import Prior, assumed, prior_on
 from vnm_bayes.population import gibbs
@@ -136,10 +136,7 @@ def fit_population(
     )
     if backwards := _reversed(choices, people, hierarchy, posterior):
         flags |= flag("reversed_people", people=_listed(backwards))
-    population = Population(method, choices, by, posterior, flags, details)
-    for code, message in flags.items():
-        warn(f"{code}: {message}")
-    return population
+    return warned(Population(method, choices, by, posterior, flags, details))
 
 
 type Run = tuple[State, dict[str, str], dict[str, Any]]

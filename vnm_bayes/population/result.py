@@ -14,8 +14,9 @@ from numpy.typing import ArrayLike
 from vnm_bayes.arrays import Floats, Indices
 from vnm_bayes.backends import bayes
 from vnm_bayes.backends.sampling import Standard, convergence
-from vnm_bayes.data.choices import Choices, check_choices, find_label, label_key
+from vnm_bayes.data.choices import Choices, check_choices
 from vnm_bayes.data.domain import Domain
+from vnm_bayes.data.labels import find_label, label_key
 from vnm_bayes.errors import InputError, check_level
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.prior import TraitPrior

@@ -11,7 +11,7 @@ from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.returns import Returns, read_returns
 from vnm_bayes.data.tables import Source, plain
 from vnm_bayes.diagnostics.confidence import confidence_set
-from vnm_bayes.errors import InputError, check_level, check_option, check_positive, warn
+from vnm_bayes.errors import InputError, check_level, check_option, check_positive, warned
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.shapes import SHAPES, Cone
 from vnm_bayes.portfolio.investor import Investor
@@ -110,10 +110,7 @@ def optimize_portfolio(
             f"nothing. Check outcomes=, ask about that range, invest less, lower max_weight, "
             f"{EXTEND_IT}."
         )
-    portfolio = Portfolio(investor, assets, weights, criterion, value, gap)
-    for code, message in portfolio.flags.items():
-        warn(f"{code}: {message}")
-    return portfolio
+    return warned(Portfolio(investor, assets, weights, criterion, value, gap))
 
 
 def market_of(

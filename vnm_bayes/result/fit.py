@@ -340,13 +340,6 @@ class Fit:
         return display.html_table(*display.facts(self), self.flags)
 
 
-def warned(fit: Fit) -> Fit:
-    """Issue a warning for each flag."""
-    for code, message in fit.flags.items():
-        warn(f"{code}: {message}")
-    return fit
-
-
 def check_fit(fit: object) -> None:
     if not isinstance(fit, Fit):
         raise InputError(

@@ -17,6 +17,7 @@ from vnm_bayes.errors import SolverError
 from vnm_bayes.solvers.problem import Problem, Solution, with_precision
 
 MOST_ITERATIONS = 20_000
+MANY_QUESTIONS = 30_000
 EPSILON = float(np.finfo(float).eps)
 
 
@@ -37,6 +38,9 @@ def maximise(problem: Problem, start: Solution | None = None, tolerance: float =
     of the solution's and 100. Where the size runs beyond what arithmetic can certify, a price holds
     it back; the solution is then `restrained`, and certified only against curves no larger.
     """
+    if start is None and len(problem.likelihood.totals) > MANY_QUESTIONS:
+        # Most steps only find which generators matter, and a sample is enough for that.
+        start = maximise(replace(problem, likelihood=problem.likelihood.thinned(6)), None, 1.0)
     # A stiff tether magnifies rounding in the gap, though not in the value.
     rough = max(tolerance, 1e-3 if problem.tether is None else 1)
     solution = _ascend(problem, start, tolerance, rough)
