@@ -87,6 +87,7 @@ def test_files_that_cannot_be_used(posterior, tmp_path):
 
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*.nc")), ids=lambda path: path.stem)
 def test_files_of_every_format_version_still_open(path):
-    band = vb.load(path).band([10, 50])
+    saved = vb.load(path)
+    band = getattr(saved, "typical", saved).band([10, 50])
     expected = pd.read_csv(SAVED / "bands.csv", index_col=[0, 1]).loc[path.stem]
     np.testing.assert_allclose(band, expected, atol=1e-3)

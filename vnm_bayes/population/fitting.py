@@ -12,12 +12,13 @@ from vnm_bayes.backends.bayes import answer_flags
 from vnm_bayes.backends.sampling import Effort, check_run, sample
 from vnm_bayes.data.choices import Choices, check_choices
 from vnm_bayes.data.simulation import Seed, whole_seed
-from vnm_bayes.errors import InputError, check_option, warn, warned
+from vnm_bayes.errors import InputError, check_option, warned
 from vnm_bayes.model.answers import Answers
 from vnm_bayes.model.prior import Prior, assumed, prior_on
 from vnm_bayes.population import gibbs
 from vnm_bayes.population.graph import PopulationGraph
 from vnm_bayes.population.hierarchy import Hierarchy, State, stacked
+from vnm_bayes.population.members import answering_people, group_numbers, listed
 from vnm_bayes.population.posterior import PopulationDraws
 from vnm_bayes.population.result import STANDARD, Population
 from vnm_bayes.result.export import shown_outcomes
@@ -25,7 +26,6 @@ from vnm_bayes.result.flags import flag
 
 # Beyond either of these, full sampling takes more than a few minutes.
 MOST_PEOPLE, MOST_ANSWERS = 150, 30_000
-MOST_GROUPS = 20
 EFFORT = Effort(
     STANDARD,
     first=500,
@@ -114,7 +114,7 @@ def fit_population(
         noise=noise,
         weighting=weighting,
     )
-    choices = _answering(choices if domain is None else choices.on_domain(domain))
+    choices = answering_people(choices if domain is None else choices.on_domain(domain))
     people = pd.factorize(choices.column("person"))[0]
     if method is None:
         small = people.max() < MOST_PEOPLE and choices.answered.sum() <= MOST_ANSWERS
@@ -126,7 +126,7 @@ def fit_population(
 
     beliefs = prior_on(prior, choices.domain, choices.small_stake, assumptions)
     hierarchy = Hierarchy(
-        Answers.of(choices, beliefs.chooser, people), beliefs, _groups(choices, people, by)
+        Answers.of(choices, beliefs.chooser, people), beliefs, group_numbers(choices, people, by)
     )
     state, flags, details = run(
         hierarchy, shown_outcomes(choices, 8), draws, chains, whole_seed(seed), progress
@@ -135,7 +135,7 @@ def fit_population(
         beliefs, hierarchy.groups, state._replace(people=state.people.astype(np.float32))
     )
     if backwards := _reversed(choices, people, hierarchy, posterior):
-        flags |= flag("reversed_people", people=_listed(backwards))
+        flags |= flag("reversed_people", people=listed(backwards))
     return warned(Population(method, choices, by, posterior, flags, details))
 
 
@@ -182,46 +182,6 @@ def _approximate(
 METHODS = {"full": (_full, 4), "approximate": (_approximate, 2)}
 
 
-def _answering(choices: Choices) -> Choices:
-    """The rows of the people who gave an answer."""
-    answering = list(choices[choices.answered].rows_by_person())
-    if len(answering) < 2:
-        raise InputError(
-            f"A population needs the answers of at least 2 people, and there are {len(answering)}; "
-            "for one person, use fit_bayes."
-        )
-    kept = choices.column("person").isin(answering).to_numpy()
-    if not kept.all():
-        warn(f"Left out, as they gave no answers: {_listed(choices[~kept].people)}.")
-    return choices[kept]
-
-
-def _groups(choices: Choices, people: Indices, by: str | None) -> Indices:
-    """Number each person's group, in order of appearance."""
-    if by is None:
-        return np.zeros(people.max() + 1, np.intp)
-    if not isinstance(by, str):
-        raise InputError(f"by={by!r} is not a column's name; combine several columns into one.")
-    codes, names = pd.factorize(choices.column(by))
-    groups = codes[np.unique(people, return_index=True)[1]]
-    for row in np.flatnonzero(codes < 0)[:1]:
-        raise InputError(
-            f"Person {choices.people[people[row]]!r} has a blank {by!r}; fill it in, or "
-            "select() the others."
-        )
-    for row in np.flatnonzero(codes != groups[people])[:1]:
-        raise InputError(
-            f"Person {choices.people[people[row]]!r} has both {names[groups[people[row]]]} and "
-            f"{names[codes[row]]} in {by!r}, and by= needs each person in one group. Give them a "
-            "name of their own in each, or select() one."
-        )
-    if not 1 < len(names) <= MOST_GROUPS:
-        raise InputError(
-            f"by={by!r} makes {len(names):,} groups; name a column with 2 to {MOST_GROUPS} values."
-        )
-    return np.asarray(groups, np.intp)
-
-
 def _reversed(
     choices: Choices, people: Indices, hierarchy: Hierarchy, posterior: PopulationDraws
 ) -> list[Hashable]:
@@ -234,8 +194,3 @@ def _reversed(
         for index in np.flatnonzero(fits < 0.9 * coin_flips).tolist()
         if "reversed" in answer_flags(choices[people == index], posterior.person(index))
     ]
-
-
-def _listed(people: list[Hashable]) -> str:
-    more = f" and {len(people) - 5:,} more" if len(people) > 5 else ""
-    return ", ".join(map(str, people[:5])) + more

@@ -24,9 +24,8 @@ from vnm_bayes.population.hierarchy import (
     stacked,
 )
 
-# In a round, each person is offered this many moves, and each group this many shifts.
+# In a round, each person is offered this many moves.
 MOVES = 5
-SHIFTS = 1
 DRAWS = 200
 
 
@@ -75,7 +74,10 @@ def pilot(hierarchy: Hierarchy, seed: int) -> tuple[State, Floats]:
 
 @dataclass
 class Chain:
-    """Proposals come from a quadratic model of each person's log-likelihood, learned in warm-up."""
+    """Proposals come from a quadratic model of each person's log-likelihood, learned in warm-up.
+
+    `concentration` is the inverse of the covariance between people.
+    """
 
     hierarchy: Hierarchy
     rng: np.random.Generator
@@ -83,7 +85,7 @@ class Chain:
     def __post_init__(self) -> None:
         (groups, count), size = self.hierarchy.members.shape, self.hierarchy.size
         self.means = np.zeros((groups, size))
-        self.precision = np.eye(size)
+        self.concentration = np.eye(size)
         self.people = 0.3 * self.rng.standard_normal((count, size))
         self.fits = self.hierarchy.log_likelihoods(self.people)
         self.information, self.pulls = self.hierarchy.quadratic(self.people)
@@ -91,7 +93,7 @@ class Chain:
 
     @property
     def state(self) -> State:
-        return State(self.means.copy(), np.linalg.inv(self.precision), self.people.copy())
+        return State(self.means.copy(), np.linalg.inv(self.concentration), self.people.copy())
 
     def advance(self, warm_up_turn: int | None) -> None:
         """One round. During warm-up, it also tunes the proposals."""
@@ -101,7 +103,7 @@ class Chain:
             information, pulls = self.hierarchy.quadratic(self.people)
             self.information += share * (information - self.information)
             self.pulls += share * (pulls - self.pulls)
-        roots = np.linalg.cholesky(self.precision + self.information)
+        roots = np.linalg.cholesky(self.concentration + self.information)
         inverses = _inverted(roots)
         self._move_people(roots, inverses, tuning)
         self._shift_groups(inverses, tuning)
@@ -110,13 +112,13 @@ class Chain:
     def _move_people(self, roots: Floats, inverses: Floats, tuning: float) -> None:
         """Crank-Nicolson steps, which keep the normal distribution of the quadratic model."""
         means = self.means[self.hierarchy.groups]
-        centres = np.vecmat(np.matvec(inverses, means @ self.precision + self.pulls), inverses)
+        centres = np.vecmat(np.matvec(inverses, means @ self.concentration + self.pulls), inverses)
 
         def excess(people: Floats, fits: Floats, whitened: Floats) -> Floats:
             apart = people - means
             return (
                 fits
-                + (np.vecdot(whitened, whitened) - np.vecdot(apart @ self.precision, apart)) / 2
+                + (np.vecdot(whitened, whitened) - np.vecdot(apart @ self.concentration, apart)) / 2
             )
 
         whitened = np.vecmat(self.people - centres, roots)
@@ -143,48 +145,48 @@ class Chain:
     def _shift_groups(self, inverses: Floats, tuning: float) -> None:
         """Move each mean, and with it its people, in the directions that their answers allow."""
         groups, members = self.hierarchy.groups, self.hierarchy.members
-        follows = inverses.mT @ (inverses @ self.precision)
+        follows = inverses.mT @ (inverses @ self.concentration)
         held = np.tensordot(members, np.eye(self.hierarchy.size) - follows, 1)
-        steps = _inverted(np.linalg.cholesky(self.precision @ held + np.eye(self.hierarchy.size)))
+        steps = _inverted(
+            np.linalg.cholesky(self.concentration @ held + np.eye(self.hierarchy.size))
+        )
 
         def height(means: Floats, people: Floats, fits: Floats) -> Floats:
             apart = people - means[groups]
             return (
-                members @ np.maximum(fits - np.vecdot(apart @ self.precision, apart) / 2, -1e300)
+                members
+                @ np.maximum(fits - np.vecdot(apart @ self.concentration, apart) / 2, -1e300)
                 - np.vecdot(means, means) / 2
             )
 
-        for _ in range(SHIFTS):
-            shift = self.shifts[:, None] * np.vecmat(
-                self.rng.standard_normal(self.means.shape), steps
-            )
-            means, people = self.means + shift, self.people + np.matvec(follows, shift[groups])
-            fits = self.hierarchy.log_likelihoods(people)
-            taken = self._accepts(
-                height(means, people, fits) - height(self.means, self.people, self.fits)
-            )
-            moved = taken[groups]
-            self.means[taken], self.people[moved], self.fits[moved] = (
-                means[taken],
-                people[moved],
-                fits[moved],
-            )
-            self.shifts *= np.exp(tuning * (taken - 0.3))
+        shift = self.shifts[:, None] * np.vecmat(self.rng.standard_normal(self.means.shape), steps)
+        means, people = self.means + shift, self.people + np.matvec(follows, shift[groups])
+        fits = self.hierarchy.log_likelihoods(people)
+        taken = self._accepts(
+            height(means, people, fits) - height(self.means, self.people, self.fits)
+        )
+        moved = taken[groups]
+        self.means[taken], self.people[moved], self.fits[moved] = (
+            means[taken],
+            people[moved],
+            fits[moved],
+        )
+        self.shifts *= np.exp(tuning * (taken - 0.3))
 
     def _draw_population(self) -> None:
         members, size = self.hierarchy.members, self.hierarchy.size
         identity, degrees = np.eye(size), self.hierarchy.degrees
         steps = _inverted(
-            np.linalg.cholesky(members.sum(axis=1)[:, None, None] * self.precision + identity)
+            np.linalg.cholesky(members.sum(axis=1)[:, None, None] * self.concentration + identity)
         )
-        pulls = np.matvec(steps, members @ self.people @ self.precision)
+        pulls = np.matvec(steps, members @ self.people @ self.concentration)
         self.means = np.vecmat(pulls + self.rng.standard_normal(pulls.shape), steps)
         scale = self.rng.gamma(SCALE_SHAPE + degrees * size / 2) / (
-            SCALE_RATE + self.precision.trace() / 2
+            SCALE_RATE + self.concentration.trace() / 2
         )
         apart = self.people - self.means[self.hierarchy.groups]
         scatter = np.linalg.inv(scale * identity + apart.T @ apart)
-        self.precision = stats.wishart.rvs(degrees + len(apart), scatter, random_state=self.rng)
+        self.concentration = stats.wishart.rvs(degrees + len(apart), scatter, random_state=self.rng)
 
     def _accepts(self, rises: Floats) -> np.ndarray:
         return rises > -self.rng.exponential(size=len(rises))

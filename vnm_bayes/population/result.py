@@ -23,11 +23,11 @@ from vnm_bayes.model.prior import TraitPrior
 from vnm_bayes.parallel import run_all
 from vnm_bayes.population.each import person_row, person_seed
 from vnm_bayes.population.posterior import PopulationDraws
+from vnm_bayes.population.tables import contrast, medians
 from vnm_bayes.result import display
-from vnm_bayes.result.draws import Draws, equal_tails
+from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.fit import Fit
-from vnm_bayes.result.interval import Interval, interval_name
-from vnm_bayes.result.uncertainty import offsetting_gain
+from vnm_bayes.result.interval import interval_name
 
 STANDARD = Standard(highest_r_hat=1.05, fewest_effective=100, divergent_share=0.005)
 # For sampling one person again, under the learned population.
@@ -123,7 +123,7 @@ class Population(Mapping[Hashable, Fit]):
         """
         points = self._outcomes(outcomes)
         deviations, names = self._posterior.spread(np.array([*points.values()]))
-        return _table(
+        return medians(
             dict(zip([*points, *names], np.moveaxis(deviations, -1, 0), strict=True)), level
         )
 
@@ -150,16 +150,12 @@ class Population(Mapping[Hashable, Fit]):
             raise InputError("There are no groups; fit again with by= naming their column.")
         names, points = list(self.groups), self._outcomes(outcomes)
         base = 0 if baseline is None else find_label(names, baseline, self.by)[0]
-        values = [
-            _quantities(self._posterior.typical(group), points) for group in range(len(names))
-        ]
-        tables = {}
-        for name, own in zip(names, values, strict=True):
-            with np.errstate(invalid="ignore"):
-                differences = {key: own[key] - values[base][key] for key in own}
-            positive = [(one > 0).mean() for one in differences.values()]
-            tables[f"{name} - {names[base]}"] = _table(differences, level).assign(positive=positive)
-        del tables[f"{names[base]} - {names[base]}"]
+        typicals = [self._posterior.typical(group) for group in range(len(names))]
+        tables = {
+            f"{names[group]} - {names[base]}": contrast(typical, typicals[base], points, level)
+            for group, typical in enumerate(typicals)
+            if group != base
+        }
         return pd.concat(tables, names=[self.by])
 
     def to_frame(self, *, level: float = 0.9) -> pd.DataFrame:
@@ -297,25 +293,3 @@ class Population(Mapping[Hashable, Fit]):
 
     def _repr_html_(self) -> str:
         return display.html_table(*self._facts(), self.flags)
-
-
-def _quantities(draws: Draws, outcomes: dict[str, float]) -> dict[str, Floats]:
-    """The draws of what `Fit.summary` shows."""
-    domain = draws.prior.domain
-    found = {"precision": draws.precisions}
-    found |= {name: draws.utilities(np.array(outcome)) for name, outcome in outcomes.items()}
-    found["certainty equivalent"] = draws.equivalents(
-        np.array(domain), lambda weigh: weigh(np.full(2, 0.5))
-    )
-    for name, stake in display.named_stakes(domain).items():
-        found[name] = draws.equivalents(*offsetting_gain(stake)) / stake
-    return found | draws.reported
-
-
-def _table(draws: dict[str, Floats], level: float) -> pd.DataFrame:
-    check_level(level)
-    intervals = {
-        name: Interval(equal_tails(values, 0)[0], *equal_tails(values, level), level, Draws.kind)
-        for name, values in draws.items()
-    }
-    return display.interval_table(intervals, interval_name(Draws.kind, level))

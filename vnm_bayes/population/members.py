@@ -1,0 +1,57 @@
+"""Who is in a study, and in which group."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from vnm_bayes.arrays import Indices
+from vnm_bayes.data.choices import Choices
+from vnm_bayes.errors import InputError, warn
+
+MOST_GROUPS = 20
+
+
+def answering_people(choices: Choices) -> Choices:
+    """The rows of the people who gave an answer."""
+    answering = list(choices[choices.answered].rows_by_person())
+    if len(answering) < 2:
+        raise InputError(
+            f"A population needs the answers of at least 2 people, and there are {len(answering)}; "
+            "for one person, use fit_bayes."
+        )
+    kept = choices.column("person").isin(answering).to_numpy()
+    if not kept.all():
+        warn(f"Left out, as they gave no answers: {listed(choices[~kept].people)}.")
+    return choices[kept]
+
+
+def group_numbers(choices: Choices, people: Indices, by: str | None) -> Indices:
+    """Number each person's group, in order of appearance."""
+    if by is None:
+        return np.zeros(people.max() + 1, np.intp)
+    if not isinstance(by, str):
+        raise InputError(f"by={by!r} is not a column's name; combine several columns into one.")
+    codes, names = pd.factorize(choices.column(by))
+    groups = codes[np.unique(people, return_index=True)[1]]
+    for row in np.flatnonzero(codes < 0)[:1]:
+        raise InputError(
+            f"Person {choices.people[people[row]]!r} has a blank {by!r}; fill it in, or "
+            "select() the others."
+        )
+    for row in np.flatnonzero(codes != groups[people])[:1]:
+        raise InputError(
+            f"Person {choices.people[people[row]]!r} has both {names[groups[people[row]]]} and "
+            f"{names[codes[row]]} in {by!r}, and by= needs each person in one group. Give them a "
+            "name of their own in each, or select() one."
+        )
+    if not 1 < len(names) <= MOST_GROUPS:
+        raise InputError(
+            f"by={by!r} makes {len(names):,} groups; name a column with 2 to {MOST_GROUPS} values."
+        )
+    return np.asarray(groups, np.intp)
+
+
+def listed(people: list[Hashable]) -> str:
+    more = f" and {len(people) - 5:,} more" if len(people) > 5 else ""
+    return ", ".join(map(str, people[:5])) + more
