@@ -152,6 +152,7 @@ def test_the_silent_and_the_reversed_are_named():
     with pytest.warns(vb.VnmBayesWarning) as caught:
         population = fitted(vb.read_choices(table), method="approximate", draws=20)
     assert "no answers: 2." in str(caught[0].message) and list(population) == [0, 1, 3, 4, 5]
+    assert np.isfinite(population.predict()).sum() == len(table)
     assert "better for 4." in population.flags["reversed_people"]
 
 
@@ -160,7 +161,7 @@ def test_the_silent_and_the_reversed_are_named():
     [
         ({"by": "age"}, "no column"),
         ({"by": "choice_order"}, "one group"),
-        ({"by": "site"}, "makes 1 groups"),
+        ({"by": "site"}, "values, not 1"),
         ({"by": "blank"}, "blank"),
         ({"method": "nuts"}, "'full'"),
         ({"shape": "free"}, "no prior"),
@@ -205,3 +206,14 @@ def test_the_published_loss_aversion_of_tom2007(tidy):
     assert np.median([fit.loss_aversion(10) for fit in population.values()]) == pytest.approx(
         1.93, abs=0.25
     )
+
+
+def test_people_who_are_alike_show_no_spread():
+    alike = fitted(simulated([("all", 0.6)] * 15, 80), family="crra", method="approximate")
+    assert alike.spread().loc["r", "lower"] < 0.03
+
+
+def test_people_who_never_contradict_themselves_are_sampled_cleanly(tidy):
+    everyone = tidy("cappelen2019")
+    population = fitted(everyone.select(person=everyone.people[:8]))
+    assert not population.flags and population.to_frame()["precision"].max() > 100

@@ -226,3 +226,9 @@ def test_unknown_or_conflicting_models_are_refused(options):
     for backend in reference.BACKENDS:
         with pytest.raises(vb.InputError):
             backend(person(), **options)
+
+
+@flags_allowed
+def test_every_person_of_tom2007_gets_intervals_for_a_power_utility(tidy):
+    table = vb.fit_each(tidy("tom2007"), family="crra").to_frame()
+    assert (table["r lower"] <= table["r upper"]).all() and not table["error"].any()

@@ -15,7 +15,6 @@ from vnm_bayes.arrays import Floats
 from vnm_bayes.model.answers import Answers
 from vnm_bayes.model.chooser import Chooser
 from vnm_bayes.model.noise import PROBIT_SCALE
-from vnm_bayes.model.parameter import Library
 from vnm_bayes.model.prior import TraitPrior
 
 if TYPE_CHECKING:
@@ -53,10 +52,10 @@ class Posterior:
         return np.asarray((margins**2 @ self.answers.totals[0] / 60 + 20**-2) ** -0.5)
 
     def data(self) -> tuple[Floats, Floats]:
-        fixed = np.full(self.size, self.prior.chooser.assumptions.precisions[0])
+        noise = np.resize(self.prior.sigma_terms, self.size)
         constants = [
             np.resize(self._scales, self.size),
-            fixed,
+            noise,
             self.prior.mean,
             *self.prior.whitener,
         ]
@@ -72,9 +71,7 @@ class Posterior:
         chooser = self.prior.chooser
         weights = self._scales * special.softplus(points[..., : len(self._scales)])
         return np.asarray(
-            at_precision(
-                chooser, chooser.joined(weights, points), chooser.assumptions.precisions[0]
-            )
+            chooser.with_noise(chooser.joined(weights, points), *self.prior.sigma_terms)
         )
 
     def model(self) -> "pm.Model":
@@ -85,9 +82,9 @@ class Posterior:
         knots = chooser.generators.knots
         with pm.Model(coords={"segment": knots[:-1]}, check_bounds=False) as model:
             questions, constants = data_of(*self.data(), rows=self.size + 3)
-            scales, fixed, mean, whitener = (
+            scales, noise, mean, whitener = (
                 constants[0, :count],
-                constants[1, 0],
+                constants[1],
                 constants[2],
                 constants[3:],
             )
@@ -99,7 +96,7 @@ class Posterior:
             jacobian = (point[:count] - softplus - pt.log(free[:count])).sum()
             pm.Potential("prior", jacobian - (normals**2).sum() / 2)
 
-            traits = at_precision(chooser, free, fixed, pt)
+            traits = chooser.with_noise(free, noise[0], noise[1], pt)
             precision = pm.Deterministic("precision", chooser.precisions(traits))
             pm.Deterministic("weights", traits[:count])
             on_knots = pt.as_tensor(np.array([chooser.generators.features(knots)]))
@@ -107,11 +104,6 @@ class Posterior:
             pm.Deterministic("slopes", rises / (precision * np.diff(knots)), dims="segment")
             pm.Potential("likelihood", log_likelihood(chooser, traits, questions[0]))
         return model
-
-
-def at_precision(chooser: Chooser, traits: Any, fixed: Any, xp: Library = np) -> Any:
-    """The traits at a fixed precision, unless that is 0."""
-    return chooser.pinned(traits, xp.where(fixed > 0, fixed, chooser.precisions(traits)), xp)
 
 
 def data_of(questions: Floats, constants: Floats, rows: int | None = None) -> tuple[Any, Any]:

@@ -31,7 +31,7 @@ def best_parameters(search: Search) -> tuple[Floats, list[str], list[str]]:
     at_limit = [
         parameter.name
         for parameter, value in zip(search.parameters, best.coordinates, strict=True)
-        if value in parameter.limits
+        if np.isclose(value, parameter.limits, rtol=0, atol=0.02).any()
     ]
     apart = [one for one in others if np.abs(one.coordinates - best.coordinates).max() > 0.01]
     return np.array([one.coordinates for one in (best, *apart)]), tied, at_limit

@@ -32,8 +32,11 @@ def run(arguments: Namespace, choices: vb.Choices, assumptions: dict[str, Any], 
     folder, written = folder_for(arguments.out, name), "report.html, people.csv"
     if sections:
         population.save(folder / "population.nc")
-        estimates = pd.concat(sections, names=["of"]).reset_index().assign(level=level)
-        write_csv(estimates, folder / "estimates.csv")
+        estimates = pd.concat(sections, names=["of"]).reset_index()
+        write_csv(
+            estimates.assign(level=level, flags=" ".join(population.flags)),
+            folder / "estimates.csv",
+        )
         written += ", estimates.csv, population.nc"
     tables = pd.concat(
         {method: table.reset_index() for method, table in people.items()}, names=["method"]

@@ -18,7 +18,9 @@ from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.fit import Fit, check_fit
 
 
-def compare(fits: Mapping[Any, Fit], *, folds: int = 10, seed: Seed = 0) -> pd.DataFrame:
+def compare(
+    fits: Mapping[Any, Fit], *, folds: int = 10, seed: Seed = 0, progress: bool = True
+) -> pd.DataFrame:
     """Score fits of the same answers by how well they predict answers that they have not seen.
 
     If all are posteriors, this is ArviZ's leave-one-out estimate. If an MLE takes part, or that
@@ -30,6 +32,7 @@ def compare(fits: Mapping[Any, Fit], *, folds: int = 10, seed: Seed = 0) -> pd.D
     folds : int
     seed : int
         For dealing answers into folds.
+    progress : bool
 
     Returns
     -------
@@ -64,7 +67,9 @@ def compare(fits: Mapping[Any, Fit], *, folds: int = 10, seed: Seed = 0) -> pd.D
     if any(score is None for score in scores):
         fold = np.random.default_rng(seed).permutation(len(first)) % folds
         method = f"{min(folds, len(first))}-fold cross-validation"
-        scores = [_cross_validated(fit, answers[name], fold) for name, fit in fits.items()]
+        scores = [
+            _cross_validated(fit, answers[name], fold, progress) for name, fit in fits.items()
+        ]
     pointwise = pd.DataFrame(scores, list(fits))
     behind = pointwise - pointwise.iloc[pointwise.sum(axis=1).argmax()]
     difference, error = behind.sum(axis=1), behind.std(axis=1) * np.sqrt(len(first))
@@ -89,9 +94,9 @@ def _left_out(fit: Fit) -> Floats | None:
     return None if ((np.asarray(loo.pareto_k) > loo.good_k) & (scores < -0.05)).any() else scores
 
 
-def _cross_validated(fit: Fit, answers: Choices, fold: np.ndarray) -> Floats:
+def _cross_validated(fit: Fit, answers: Choices, fold: np.ndarray, progress: bool) -> Floats:
     scores, draws = np.empty(len(answers)), fit.uncertainty
-    for held in tqdm(np.unique(fold), "Folds", delay=2, leave=False):
+    for held in tqdm(np.unique(fold), "Folds", delay=2, leave=False, disable=not progress):
         seen, unseen = answers[fold != held], answers[fold == held]
         if isinstance(draws, Draws):
             refit = infer(

@@ -115,6 +115,10 @@ class Chooser:
         scale = (precision / self.precisions(traits))[..., None]
         return self.joined(traits[..., : self.generators.count] * scale, traits, xp)
 
+    def with_noise(self, traits: Any, added: Any, kept: Any, xp: Library = np) -> Any:
+        """The same curves, with ``added + kept * sigma`` in place of sigma."""
+        return self.pinned(traits, 1 / (added + kept / self.precisions(traits)), xp)
+
     def theta(self, traits: Floats, knots: Floats | None = None) -> Curve:
         knots = self.generators.knots if knots is None else knots
         return Curve(knots, self.generators.values(traits, knots))

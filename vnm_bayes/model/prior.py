@@ -20,11 +20,12 @@ from vnm_bayes.model.ramps import Ramps, ramps_on
 
 @dataclass(frozen=True, eq=False)
 class TraitPrior:
-    """A normal distribution over the coordinates of a chooser's traits."""
+    """A normal distribution over the traits' coordinates. Each draw's sigma then gains `floor`."""
 
     chooser: Chooser
     mean: Floats
     covariance: Floats
+    floor: float = 0.0
 
     def __post_init__(self) -> None:
         freeze(self.mean, self.covariance)
@@ -47,15 +48,25 @@ class TraitPrior:
     def whitener(self) -> Floats:
         return np.asarray(linalg.solve_triangular(self.root, np.eye(len(self.mean)), lower=True))
 
+    @property
+    def sigma_terms(self) -> tuple[float, float]:
+        """For `Chooser.with_noise`. A fixed sigma leaves the drawn one no part."""
+        sigma = self.chooser.assumptions.sigma
+        return (self.floor, 1.0) if sigma is None else (sigma, 0.0)
+
     def traits(self, normals: Floats) -> Floats:
         """Turn standard normal vectors into draws of the traits."""
         traits = self.chooser.traits(self.mean + normals @ self.root.T)
-        sigma = self.chooser.assumptions.sigma
-        return np.asarray(traits if sigma is None else self.chooser.pinned(traits, 1 / sigma))
+        return np.asarray(
+            traits
+            if self.sigma_terms == (0, 1)
+            else self.chooser.with_noise(traits, *self.sigma_terms)
+        )
 
     def normals(self, traits: Floats) -> Floats:
         """The inverse of `traits`."""
-        return np.asarray((self.chooser.coordinates(traits) - self.mean) @ self.whitener.T)
+        drawn = self.chooser.with_noise(traits, -self.floor, 1.0)
+        return np.asarray((self.chooser.coordinates(drawn) - self.mean) @ self.whitener.T)
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         return self.traits(rng.standard_normal((count, len(self.mean))))
@@ -166,7 +177,7 @@ def prior_on(
             )
         return prior.newcomer
     if not isinstance(prior, Prior | None):
-        raise InputError(f"prior={prior!r} is not a prior; give vb.Prior(...) or a Population.")
+        raise InputError(f"prior= is a {type(prior).__name__}; give vb.Prior(...) or a Population.")
     for name in ("lipschitz", "max_precision"):
         if getattr(assumptions, name) is not None:
             raise InputError(

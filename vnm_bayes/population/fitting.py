@@ -1,6 +1,7 @@
 """Fit a whole study at once."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from vnm_bayes.model.prior import Prior, assumed, prior_on
 from vnm_bayes.population import gibbs
 from vnm_bayes.population.graph import PopulationGraph
 from vnm_bayes.population.hierarchy import Hierarchy, State, stacked
-from vnm_bayes.population.members import answering_people, group_numbers, listed
+from vnm_bayes.population.members import answering_people, check_members, group_numbers, listed
 from vnm_bayes.population.posterior import PopulationDraws
 from vnm_bayes.population.result import STANDARD, Population
 from vnm_bayes.result.export import shown_outcomes
@@ -36,6 +37,9 @@ EFFORT = Effort(
     most_doublings=2,
     deepest=8,
 )
+# No one's sigma is below this share of the low end of the prior's range. Otherwise people who never
+# contradict themselves drive the spread of precisions to thousands, where no sampler can move.
+FLOOR = 0.3
 # The approximate method is flagged if its chains differ by more than this in utility.
 DISAGREEMENT = 0.03
 
@@ -114,7 +118,9 @@ def fit_population(
         noise=noise,
         weighting=weighting,
     )
-    choices = answering_people(choices if domain is None else choices.on_domain(domain))
+    everyone = choices if domain is None else choices.on_domain(domain)
+    choices = answering_people(everyone)
+    check_members(everyone, choices)
     people = pd.factorize(choices.column("person"))[0]
     if method is None:
         small = people.max() < MOST_PEOPLE and choices.answered.sum() <= MOST_ANSWERS
@@ -125,6 +131,8 @@ def fit_population(
     check_run(draws, chains)
 
     beliefs = prior_on(prior, choices.domain, choices.small_stake, assumptions)
+    if assumptions.sigma is None:
+        beliefs = replace(beliefs, floor=FLOOR * (prior or Prior()).sigma[0])
     hierarchy = Hierarchy(
         Answers.of(choices, beliefs.chooser, people), beliefs, group_numbers(choices, people, by)
     )
@@ -136,7 +144,9 @@ def fit_population(
     )
     if backwards := _reversed(choices, people, hierarchy, posterior):
         flags |= flag("reversed_people", people=listed(backwards))
-    return warned(Population(method, choices, by, posterior, flags, details))
+    if beliefs.floor * np.median(posterior.typical().precisions) > 0.6:
+        flags |= flag("noiseless", floor=beliefs.floor)
+    return warned(Population(method, everyone, by, posterior, flags, details))
 
 
 type Run = tuple[State, dict[str, str], dict[str, Any]]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from vnm_bayes.arrays import Floats
-from vnm_bayes.backends.graph import at_precision, data_of, log_likelihood
+from vnm_bayes.backends.graph import data_of, log_likelihood
 from vnm_bayes.model.parameter import Library
 from vnm_bayes.population.hierarchy import (
     SCALE_RATE,
@@ -64,7 +64,7 @@ class PopulationGraph:
 
     def data(self) -> tuple[Floats, Floats]:
         hierarchy, prior = self.hierarchy, self.hierarchy.prior
-        sizes = [len(hierarchy.members), hierarchy.degrees, prior.chooser.assumptions.precisions[0]]
+        sizes = [len(hierarchy.members), hierarchy.degrees, *prior.sigma_terms]
         lists = np.concatenate([sizes, hierarchy.answers.owners, hierarchy.groups])
         parts = [prior.root.T, *self._frame, prior.mean, np.outer(lists, np.ones(hierarchy.size))]
         return hierarchy.answers.packed(), np.vstack(parts)
@@ -119,8 +119,8 @@ class PopulationGraph:
             root, axes, inverse = (constants[size * part : size * (part + 1)] for part in range(3))
             origin, measured, centre = (constants[3 * size + row] for row in range(3))
             numbers = constants[3 * size + 3 :, 0]
-            count, degrees, fixed = numbers[0].astype("int64"), numbers[1], numbers[2]
-            lists = numbers[3:].astype("int64")
+            count, degrees = numbers[0].astype("int64"), numbers[1]
+            lists = numbers[4:].astype("int64")
             owners, groups = lists[: questions.shape[0]], lists[questions.shape[0] :]
 
             point = pm.Flat("coordinates", shape=(self._size(count, groups.shape[0]),))
@@ -141,6 +141,6 @@ class PopulationGraph:
             pm.Potential("people", groups.shape[0] * volume - (residuals**2).sum() / 2)
 
             coordinates = centre + (origin + people @ axes) @ root
-            traits = at_precision(chooser, chooser.traits(coordinates, pt), fixed, pt)
+            traits = chooser.with_noise(chooser.traits(coordinates, pt), numbers[2], numbers[3], pt)
             pm.Potential("likelihood", log_likelihood(chooser, traits[owners], questions))
         return model

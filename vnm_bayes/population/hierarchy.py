@@ -8,8 +8,7 @@ person alone is standard normal. Then
     covariance ~ InverseWishart(degrees, scale * I)
     scale ~ Gamma(SCALE_SHAPE, rate SCALE_RATE)
 
-so that people are expected to differ by a third of the prior's deviation, and the answers may
-show it to be far more or far less.
+so that people are expected to differ by a third of the prior's deviation, or hardly at all.
 """
 
 from dataclasses import dataclass
@@ -22,8 +21,8 @@ from vnm_bayes.arrays import Floats, Indices
 from vnm_bayes.model.answers import Answers
 from vnm_bayes.model.prior import TraitPrior
 
-SCALE_SHAPE = 2.0
-SCALE_RATE = 1.5
+SCALE_SHAPE = 0.5
+SCALE_RATE = 0.5
 
 
 class State(NamedTuple):

@@ -14,16 +14,18 @@ MOST_GROUPS = 20
 
 def answering_people(choices: Choices) -> Choices:
     """The rows of the people who gave an answer."""
-    answering = list(choices[choices.answered].rows_by_person())
-    if len(answering) < 2:
+    answering = choices[choices.answered].rows_by_person()
+    return choices[choices.column("person").isin(answering).to_numpy()]
+
+
+def check_members(choices: Choices, members: Choices) -> None:
+    if len(members.people) < 2:
         raise InputError(
-            f"A population needs the answers of at least 2 people, and there are {len(answering)}; "
-            "for one person, use fit_bayes."
+            f"A population needs answers from at least 2 people, not {len(members.people)}; for "
+            "one person, use fit_bayes."
         )
-    kept = choices.column("person").isin(answering).to_numpy()
-    if not kept.all():
-        warn(f"Left out, as they gave no answers: {listed(choices[~kept].people)}.")
-    return choices[kept]
+    if silent := sorted(set(choices.people) - set(members.people), key=str):
+        warn(f"Left out, as they gave no answers: {listed(silent)}.")
 
 
 def group_numbers(choices: Choices, people: Indices, by: str | None) -> Indices:
@@ -47,7 +49,7 @@ def group_numbers(choices: Choices, people: Indices, by: str | None) -> Indices:
         )
     if not 1 < len(names) <= MOST_GROUPS:
         raise InputError(
-            f"by={by!r} makes {len(names):,} groups; name a column with 2 to {MOST_GROUPS} values."
+            f"by={by!r} needs a column with 2 to {MOST_GROUPS} values, not {len(names):,}."
         )
     return np.asarray(groups, np.intp)
 

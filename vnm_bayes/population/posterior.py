@@ -1,6 +1,6 @@
 """Draws of a population, and what they say about its typical person and its spread."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -70,6 +70,8 @@ class PopulationDraws:
         for group, chain in np.ndindex(len(self.shares), len(self.state.means)):
             crowd = self._crowd(group, chain)
             named = {"log precision": np.log(chooser.precisions(crowd)), **chooser.report(crowd)}
+            if chooser.assumptions.sigma:
+                del named["log precision"]
             if "lambda" in named:
                 named["log lambda"] = np.log(named.pop("lambda"))
             utilities = chooser.generators.values(chooser.pinned(crowd, 1.0), knots)[..., 1:]
@@ -95,6 +97,6 @@ class PopulationDraws:
         covariance = (
             self.state.covariance.mean(axis=(0, 1)) + apart.T @ apart / means[..., 0, 0].size
         )
-        return TraitPrior(
-            self.prior.chooser, self.prior.mean + root @ mean, root @ covariance @ root.T
+        return replace(
+            self.prior, mean=self.prior.mean + root @ mean, covariance=root @ covariance @ root.T
         )

@@ -22,6 +22,7 @@ from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.prior import TraitPrior
 from vnm_bayes.parallel import run_all
 from vnm_bayes.population.each import person_row, person_seed
+from vnm_bayes.population.members import answering_people
 from vnm_bayes.population.posterior import PopulationDraws
 from vnm_bayes.population.tables import contrast, medians
 from vnm_bayes.result import display
@@ -97,16 +98,16 @@ class Population(Mapping[Hashable, Fit]):
 
         Its intervals are for that mean, and not for a person.
         """
-        return self._typical(self.choices, None)
+        return self._typical(self._members, None)
 
     @cached_property
     def groups(self) -> dict[Hashable, Fit]:
         """`typical` for each group, in order of appearance. Empty without `by`."""
         if self.by is None:
             return {}
-        codes, names = pd.factorize(self.choices.column(self.by))
+        codes, names = pd.factorize(self._members.column(self.by))
         return {
-            name: self._typical(self.choices[codes == group], group)
+            name: self._typical(self._members[codes == group], group)
             for group, name in enumerate(names.tolist())
         }
 
@@ -179,6 +180,8 @@ class Population(Mapping[Hashable, Fit]):
     def predict(self, choices: Choices | None = None) -> Floats:
         """Return the probability of A in each row, for the person whom that row names.
 
+        Someone who was left out for giving no answers is predicted as any new person would be.
+
         Examples
         --------
         >>> population.predict(study[:5]).shape
@@ -188,14 +191,16 @@ class Population(Mapping[Hashable, Fit]):
         check_choices(choices)
         choices, chances = choices.on_domain(self.domain), np.empty(len(choices))
         for person, rows in choices.rows_by_person().items():
-            if person not in self:
+            if person in self:
+                draws = self._posterior.person(self._index[label_key(person)])
+            elif label_key(person) in map(label_key, self.choices.people):
+                draws = Draws(self.newcomer, self.newcomer.draw(2000, np.random.default_rng(0)), {})
+            else:
                 raise InputError(
                     f"Person {person!r} is not in this population; for someone new, use "
                     "fit_bayes(their_choices, prior=population)."
                 )
-            chances[rows] = self._posterior.person(self._index[label_key(person)]).predict(
-                choices[rows]
-            )
+            chances[rows] = draws.predict(choices[rows])
         return chances
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -214,8 +219,7 @@ class Population(Mapping[Hashable, Fit]):
     def __getitem__(self, person: Hashable) -> Fit:
         if person not in self:
             raise KeyError(
-                f"{person!r} is not in this population, whose first person is "
-                f"{self.choices.people[0]!r}."
+                f"{person!r} is not in this population, whose first person is {next(iter(self))!r}."
             )
         index = self._index[label_key(person)]
         if index not in self._fits:
@@ -226,10 +230,14 @@ class Population(Mapping[Hashable, Fit]):
         return label_key(person) in self._index
 
     def __iter__(self) -> Iterator[Hashable]:
-        return iter(self.choices.people)
+        return iter(self._members.people)
 
     def __len__(self) -> int:
         return len(self._index)
+
+    @cached_property
+    def _members(self) -> Choices:
+        return answering_people(self.choices)
 
     @cached_property
     def _index(self) -> dict[str, int]:
@@ -237,14 +245,14 @@ class Population(Mapping[Hashable, Fit]):
 
     @cached_property
     def _rows(self) -> list[Indices]:
-        return list(self.choices.rows_by_person().values())
+        return list(self._members.rows_by_person().values())
 
     def _drawn(self, index: int) -> Fit:
         """A person, from the study's own draws, unchecked."""
-        choices, draws = self.choices[self._rows[index]], self._posterior.person(index)
-        return Fit(
-            "posterior", choices, self.assumptions, draws, bayes.answer_flags(choices, draws), {}
-        )
+        choices, draws = self._members[self._rows[index]], self._posterior.person(index)
+        shared = {code: text for code, text in self._flags.items() if code != "reversed_people"}
+        flags = bayes.answer_flags(choices, draws) | shared
+        return Fit("posterior", choices, self.assumptions, draws, flags, {})
 
     def _checked(self, index: int) -> Fit:
         fit, draws = self._drawn(index), self._posterior.person(index)
@@ -252,7 +260,7 @@ class Population(Mapping[Hashable, Fit]):
         if not STANDARD.flags(checks):
             return replace(fit, _details=checks)
         seed = person_seed(checks["seed"], fit.choices.people[0])
-        return bayes.infer(
+        again = bayes.infer(
             fit.choices,
             self.assumptions,
             draws.prior,
@@ -261,6 +269,7 @@ class Population(Mapping[Hashable, Fit]):
             progress=False,
             effort=ALONE,
         )
+        return replace(again, _flags={**fit.flags, **again.flags})
 
     def _typical(self, choices: Choices, group: int | None) -> Fit:
         draws = self._posterior.typical(group)

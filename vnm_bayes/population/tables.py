@@ -23,7 +23,7 @@ def contrast(one: Draws, baseline: Draws, outcomes: dict[str, float], level: flo
 def _quantities(draws: Draws, outcomes: dict[str, float]) -> dict[str, Floats]:
     """The draws of what `Fit.summary` shows."""
     domain = draws.prior.domain
-    found = {"precision": draws.precisions}
+    found = {} if draws.prior.chooser.assumptions.sigma else {"precision": draws.precisions}
     found |= {name: draws.utilities(np.array(outcome)) for name, outcome in outcomes.items()}
     found["certainty equivalent"] = draws.equivalents(
         np.array(domain), lambda weigh: weigh(np.full(2, 0.5))

@@ -28,6 +28,10 @@ MESSAGES = {
         "The opposite answers fit far better for {people}. Check whether their choice codes or "
         "buttons are reversed; if so, correct them or leave them out, as they widen the spread."
     ),
+    "noiseless": (
+        "The typical sigma is near its floor of {floor:.2g}, and may really be lower. To allow "
+        "that, give prior=Prior(sigma=(low, high)) a lower low end."
+    ),
     "unsettled": (
         "The approximate method's chains differ by {apart:.2f} in utility, so the intervals may be "
         "off. Use method='full', or ask for more draws."

@@ -161,6 +161,7 @@ def prior_group(prior: TraitPrior) -> xr.Dataset:
             "knots": ("knot", prior.chooser.generators.knots),
             "mean": ("row", prior.mean),
             "covariance": (("row", "column"), prior.covariance),
+            "floor": prior.floor,
         }
     )
     family = prior.chooser.assumptions.family
@@ -174,7 +175,9 @@ def prior_from(group: xr.Dataset, assumptions: Assumptions) -> TraitPrior:
         if assumptions.family
         else Ramps(Curve(knots, group["basis"].to_numpy()))
     )
-    return TraitPrior(Chooser(generators, assumptions), mean, covariance)
+    return TraitPrior(
+        Chooser(generators, assumptions), mean, covariance, float(group.get("floor", 0))
+    )
 
 
 def _draws_group(draws: Draws) -> xr.Dataset:

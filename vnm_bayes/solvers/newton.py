@@ -87,6 +87,8 @@ def _ascend(problem: Problem, start: Solution | None, tolerance: float, rough: f
         rounding = 8 * EPSILON * (answers + size * _stiffness(problem, point))
         patience -= 20 * (gap <= reach * rounding) + (point.value <= best.value + rounding)
         best = solution if gap < best.gap or point.value > best.value + tolerance else best
+        if patience <= 0 and problem.tether is not None and best.gap <= reach * rounding:
+            return best._replace(gap=0.0)
         if patience <= (0 if best.gap < rough else -1000):
             break
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from vnm_bayes.arrays import Floats
+from vnm_bayes.errors import SolverError
 from vnm_bayes.model.curve import spread
 from vnm_bayes.solvers.newton import maximise
 from vnm_bayes.solvers.problem import Problem, Solution
@@ -43,7 +44,11 @@ class Profile:
         return self._solve(self.problem.pinned(precision))
 
     def _solve(self, problem: Problem) -> float:
-        self.solution = maximise(problem, problem.adopt(self.solution, self.grid), TOLERANCE)
+        try:
+            self.solution = maximise(problem, problem.adopt(self.solution, self.grid), TOLERANCE)
+        except SolverError:
+            # Beyond the reach of arithmetic. A point that cannot be ruled out stays in the region.
+            return self.supremum
         self.grid = problem.grid
         return self.solution.value
 

@@ -30,6 +30,8 @@ from vnm_bayes.solvers.profile import edge
 # Grid points for the first parameter and the second, and how many of the grid's peaks to climb.
 GRID = (13, 7)
 PEAKS = 3
+# With over twice this many answers, peaks are first found on a sample of this size.
+SAMPLE = 1000
 # Slices across each parameter's interval. With 13, an end falls short by under 1% of its distance.
 SLICES = 13
 
@@ -116,6 +118,11 @@ class Search:
 
     def peaks(self) -> list[Slice]:
         """The local maxima that the search finds, best first."""
+        if (count := int(self.choices.answered.sum())) > 2 * SAMPLE:
+            rows = np.random.default_rng(0).choice(count, SAMPLE, replace=False)
+            sample = self.choices[np.flatnonzero(self.choices.answered)[rows]]
+            rough = replace(self, choices=sample).peaks()
+            return sorted((self.climb(self.solve(one.coordinates)) for one in rough), key=_badness)
         axes = [
             np.linspace(*one.limits, size) for one, size in zip(self.parameters, GRID, strict=False)
         ]
