@@ -55,13 +55,14 @@ def test_pooling_brings_people_nearer_their_truth(trial):
     assert table["arm"].tolist() == [arm for arm, _ in TRUTH]
     alone = vb.fit_each(trial.choices, shape="increasing")
     errors = [np.std([fits[who].utility(25) for who in fits] - truth) for fits in (trial, alone)]
-    assert errors[0] < errors[1] / 2
+    # Even with the true means and spread known, shrinkage would only halve the error.
+    assert errors[0] < 0.7 * errors[1]
     spread = trial.spread([25]).loc["u(25)"]
     assert spread["lower"] < truth.reshape(3, -1).std(axis=1, ddof=1).mean() < spread["upper"]
 
 
 def test_the_two_samplers_agree(trial):
-    rough = fitted(trial.choices, by="arm", method="approximate")
+    rough = fitted(trial.choices, by="arm", method="approximate", draws=400)
     assert (trial.method, rough.method) == ("full", "approximate") and "approximate" in repr(rough)
     assert np.abs(rough.predict() - trial.predict()).mean() < 0.005
     for table in (

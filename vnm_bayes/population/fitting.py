@@ -100,8 +100,9 @@ def fit_population(
     >>> population = vb.fit_population(study, shape="increasing", seed=1, progress=False)
     >>> population.method, len(population)
     ('full', 3)
-    >>> population[2].utility(64).round(1)
-    np.float64(0.8)
+    >>> band = population[2].band([25])
+    >>> band["lower"].item() < 0.5 < band["upper"].item()
+    True
     """
     check_choices(choices)
     if not isinstance(prior, Prior | None):

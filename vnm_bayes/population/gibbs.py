@@ -25,7 +25,7 @@ from vnm_bayes.population.hierarchy import (
 )
 
 # In a round, each person is offered this many moves.
-MOVES = 5
+MOVES = 4
 DRAWS = 200
 
 
@@ -90,6 +90,7 @@ class Chain:
         self.fits = self.hierarchy.log_likelihoods(self.people)
         self.information, self.pulls = self.hierarchy.quadratic(self.people)
         self.strides, self.shifts = np.full(count, 0.3), np.full(groups, 0.3)
+        self.stretch = 0.1
 
     @property
     def state(self) -> State:
@@ -107,6 +108,7 @@ class Chain:
         inverses = _inverted(roots)
         self._move_people(roots, inverses, tuning)
         self._shift_groups(inverses, tuning)
+        self._stretch(tuning)
         self._draw_population()
 
     def _move_people(self, roots: Floats, inverses: Floats, tuning: float) -> None:
@@ -172,6 +174,30 @@ class Chain:
             fits[moved],
         )
         self.shifts *= np.exp(tuning * (taken - 0.3))
+
+    def _stretch(self, tuning: float) -> None:
+        """Scale the spread, and with it the people. Nothing else moves it fast when it is small."""
+        hierarchy, logarithm = self.hierarchy, self.stretch * self.rng.standard_normal()
+        means, concentration = (
+            self.means[hierarchy.groups],
+            self.concentration * np.exp(-2 * logarithm),
+        )
+        people = means + np.exp(logarithm) * (self.people - means)
+        fits = hierarchy.log_likelihoods(people)
+        before, after = (
+            hierarchy.log_scale_prior(one.trace(), hierarchy.degrees)
+            for one in (self.concentration, concentration)
+        )
+        rise = (
+            fits.sum()
+            - self.fits.sum()
+            + after
+            - before
+            - hierarchy.degrees * hierarchy.size * logarithm
+        )
+        if taken := self._accepts(np.array([rise]))[0]:
+            self.people, self.fits, self.concentration = people, fits, concentration
+        self.stretch *= np.exp(tuning * (taken - 0.4))
 
     def _draw_population(self) -> None:
         members, size = self.hierarchy.members, self.hierarchy.size

@@ -11,8 +11,6 @@ from vnm_bayes.arrays import Floats
 from vnm_bayes.backends.graph import data_of, log_likelihood
 from vnm_bayes.model.parameter import Library
 from vnm_bayes.population.hierarchy import (
-    SCALE_RATE,
-    SCALE_SHAPE,
     Hierarchy,
     State,
 )
@@ -128,13 +126,10 @@ class PopulationGraph:
             means, factor, eased, people = self._unpacked(point, frame, groups, count, pt)
             pm.Potential("means", -((origin + means @ axes) ** 2).sum() / 2)
 
-            # The inverse Wishart, with its scale integrated out, and the Jacobian of the factor.
-            rate = SCALE_RATE + ((factor @ inverse.T) ** 2).sum() / 2
+            # The inverse Wishart, with the Jacobian of the factor.
+            scale = self.hierarchy.log_scale_prior(((factor @ inverse.T) ** 2).sum(), degrees, pt)
             powers = degrees - size + 1 + 2 * np.arange(size)
-            pm.Potential(
-                "covariance",
-                point[:size] @ powers - (SCALE_SHAPE + degrees * size / 2) * pt.log(rate),
-            )
+            pm.Potential("covariance", point[:size] @ powers + scale)
 
             residuals = (people - means[groups]) @ factor.T
             volume = (point[:size] - pt.log((eased * np.eye(size)).sum(axis=1))).sum()

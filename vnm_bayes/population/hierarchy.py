@@ -13,12 +13,13 @@ so that people are expected to differ by a third of the prior's deviation, or ha
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vnm_bayes.arrays import Floats, Indices
 from vnm_bayes.model.answers import Answers
+from vnm_bayes.model.parameter import Library
 from vnm_bayes.model.prior import TraitPrior
 
 SCALE_SHAPE = 0.5
@@ -58,6 +59,10 @@ class Hierarchy:
     def members(self) -> Floats:
         """1 where a group, in rows, holds a person."""
         return 1.0 * (self.groups == np.arange(self.groups.max() + 1)[:, None])
+
+    def log_scale_prior(self, trace: Any, degrees: Any, xp: Library = np) -> Any:
+        """The prior's term in the inverse covariance's trace, with the scale integrated out."""
+        return -(SCALE_SHAPE + degrees * self.size / 2) * xp.log(SCALE_RATE + trace / 2)
 
     def log_likelihoods(self, people: Floats) -> Floats:
         with np.errstate(all="ignore"):

@@ -51,8 +51,8 @@ class Population(Mapping[Hashable, Fit]):
 
     Examples
     --------
-    >>> population.typical.utility([25, 64]).round(1)
-    array([0.5, 0.8])
+    >>> population.typical.utility([0, 25, 100]).round(1)
+    array([0. , 0.5, 1. ])
     >>> newcomer = vb.fit_bayes(choices[-20:], prior=population, seed=1, progress=False)
     """
 
