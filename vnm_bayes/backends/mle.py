@@ -110,9 +110,7 @@ def estimate(choices: Choices, assumptions: Assumptions, solver: str = "newton")
     if solver != "newton":
         assumptions.refuse(f"The conic program of solver={solver!r}")
     search = Search(choices, assumptions)
-    peaks, tied, at_limit = (
-        best_parameters(search) if search.parameters else (np.empty((1, 0)), [], [])
-    )
+    peaks, tied, at_limit = best_parameters(search)
     problem = search.problem(peaks[0])
     ties, supremum, separated = optimum(problem)
     solution = ties.least()
@@ -124,11 +122,9 @@ def estimate(choices: Choices, assumptions: Assumptions, solver: str = "newton")
     flags = flag("separated") if separated else {}
     flags |= curve_flags(problem, solution)
     if solution.precision and (tied or ties.differ_by(AMBIGUITY)):
+        curves = f"Curves that differ by more than {AMBIGUITY}"
         flags |= flag(
-            "unidentified",
-            what=f"Other values of {' and '.join(tied)}"
-            if tied
-            else f"Curves that differ by more than {AMBIGUITY}",
+            "unidentified", what=f"Other values of {' and '.join(tied)}" if tied else curves
         )
     limits = _binding_limits(problem, solution, assumptions)
     limits += [f"the range searched for {name}" for name in at_limit if solution.precision]

@@ -14,6 +14,8 @@ TIE = 1e-4
 
 def best_parameters(search: Search) -> tuple[Floats, list[str], list[str]]:
     """The coordinates of each peak, best first; and the parameters that are tied, or at a limit."""
+    if not search.parameters:
+        return np.empty((1, 0)), [], []
     best, *others = search.peaks()
     supremum, tied = best.solution.value, []
     ties, _, separated = optimum(best.problem, best.solution)

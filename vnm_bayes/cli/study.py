@@ -52,8 +52,10 @@ def _sections(population: vb.Population, level: float) -> dict[str, pd.DataFrame
     sections = {"The typical person": population.typical.summary(level=level)}
     sections["Standard deviation between people"] = population.spread(level=level)
     for group, typical in population.groups.items():
-        sections[f"The typical person in {group}"] = typical.summary(level=level)
+        sections[f"The typical person with {population.by} = {group}"] = typical.summary(
+            level=level
+        )
     if population.groups:
         for pair, table in population.contrasts(level=level).groupby(level=0, sort=False):
-            sections[f"Difference: {pair}"] = table.droplevel(0)
+            sections[f"Difference in {population.by}: {pair}"] = table.droplevel(0)
     return sections

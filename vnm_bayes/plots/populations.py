@@ -28,7 +28,8 @@ def plot_population(
         )
     shown = np.unique(np.linspace(0, len(people) - 1, MOST_PEOPLE).round().astype(int))
     if isinstance(people, Population):
-        ax = plot_utility(people.groups or {"Typical person": people.typical}, level=level, ax=ax)
+        groups = {f"{people.by} = {name}": fit for name, fit in people.groups.items()}
+        ax = plot_utility(groups or {"Typical person": people.typical}, level=level, ax=ax)
         thetas = [people._posterior.person(index).theta for index in shown]
     else:
         ax, fits = curve_axes(ax), list(people.values())

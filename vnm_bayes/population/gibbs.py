@@ -34,7 +34,7 @@ def sample(
 ) -> State:
     """Draws by chain. Each is a few rounds after the last, or more in a small study."""
     work = hierarchy.answers.totals.size + 25 * hierarchy.answers.people
-    stride, draws = int(np.clip(500_000 // work, 5, 15)), draws or DRAWS
+    stride, draws = int(np.clip(500_000 // work, 7, 15)), draws or DRAWS
     warm_up, stop = DRAWS * stride * 3 // 5, threading.Event()
     bar = tqdm(
         desc="Rounds",
