@@ -16,6 +16,8 @@ from vnm_bayes.model.noise import LOGIT, Noise, Terms
 
 # Products take this many questions at a time, which stay in the processor's cache.
 BLOCK = 32_768
+MOST_DENSE = 15_000
+NO_COLUMNS = pd.DataFrame()
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ class Likelihood:
     @classmethod
     def of(cls, choices: Choices, noise: Noise = LOGIT) -> Self:
         answered = choices.answered
-        asked = choices if answered.all() else choices[answered]
+        asked = choices if answered.all() else replace(choices, _columns=NO_COLUMNS)[answered]
         grid, matrix = differences(asked)
         return cls(grid, matrix, asked.answers * asked.counts, asked.counts, noise)._merged()
 
@@ -65,8 +67,14 @@ class Likelihood:
         return self.wins - self.totals / 2
 
     @cached_property
-    def transposed(self) -> sparse.csc_array:
-        return self.differences.T
+    def matrix(self) -> sparse.csr_array | Floats:
+        """`differences`, dense while so small that a sparse product's overhead would dominate."""
+        small = self.differences.shape[0] * len(self.grid) <= MOST_DENSE
+        return self.differences.toarray() if small else self.differences
+
+    @cached_property
+    def transposed(self) -> sparse.csc_array | Floats:
+        return self.matrix.T
 
     @property
     def coin_flips(self) -> float:
@@ -84,9 +92,9 @@ class Likelihood:
         return self.noise.terms(margins, self.leads, self.totals)
 
     @cached_property
-    def _blocks(self) -> list[tuple[slice, sparse.csr_array]]:
+    def _blocks(self) -> list[tuple[slice, sparse.csr_array | Floats]]:
         if len(self.totals) <= BLOCK:
-            return [(slice(None), self.differences)]
+            return [(slice(None), self.matrix)]
         parts = (slice(start, start + BLOCK) for start in range(0, len(self.totals), BLOCK))
         return [(rows, self.differences[rows]) for rows in parts]
 
@@ -104,9 +112,9 @@ class Likelihood:
 
     def information(self, weights: Floats) -> Floats:
         """Return ``P' diag(weights) P`` for the paper's P, which leaves out the first outcome."""
-        return np.asarray(self._by_outcome(weights)[1:, 1:].toarray())
+        return np.asarray(sparse.csr_array(self._by_outcome(weights))[1:, 1:].toarray())
 
-    def _by_outcome(self, weights: Floats) -> sparse.csc_array:
+    def _by_outcome(self, weights: Floats) -> sparse.csc_array | Floats:
         return reduce(add, ((block.T * weights[rows]) @ block for rows, block in self._blocks))
 
     def thinned(self, stride: int) -> Self:

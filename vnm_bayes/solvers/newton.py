@@ -122,7 +122,7 @@ def _joined(curves: Floats, weights: Floats, candidates: Floats) -> tuple[Floats
 
 def _evaluate(problem: Problem, curves: Floats, weights: Floats) -> _Point:
     theta = weights @ curves
-    value, residuals, curvatures = problem.likelihood.terms(problem.likelihood.differences @ theta)
+    value, residuals, curvatures = problem.likelihood.terms(problem.likelihood.matrix @ theta)
     stretch = 0.0 if problem.tether is None else float(problem.tether @ theta)
     value -= stretch**2 / 2 + problem.price * float(weights.sum())
     return _Point(weights, value, residuals, curvatures, stretch)
