@@ -163,20 +163,21 @@ def posterior():
         )
         return taken, trace["posterior"]
 
-    vb.fit_bayes(person("linear", 30), progress=False)
-    for name, answers in (("square root", 100), ("exponential", 1000), ("kinked", 1000)):
-        choices = person(name, answers, seed=SEED, outcomes=answers // 10)
+    def person_race(choices):
         model, hinges = peers.dirichlet_model(choices)
         theirs, trace = sampled(model)
         ours, fit = timed(partial(vb.fit_bayes, choices, seed=1, progress=False))
         utilities = fit.to_datatree(np.unique(choices.outcomes)[1:-1])["posterior"]["utility"]
-        yield (
-            f"fit_bayes: {answers:,} answers, {name}, per 1,000 effective",
-            {
-                "ours": 1000 * ours / effective(utilities.to_numpy()),
-                "PyMC": 1000 * theirs / effective(trace["weights"].to_numpy() @ hinges[1:-1].T),
-            },
-        )
+        return {
+            "ours": 1000 * ours / effective(utilities.to_numpy()),
+            "PyMC": 1000 * theirs / effective(trace["weights"].to_numpy() @ hinges[1:-1].T),
+        }
+
+    vb.fit_bayes(person("linear", 30), progress=False)
+    for answers, outcomes in ((100, 10), (1000, 100)):
+        people = [person(name, answers, seed=SEED, outcomes=outcomes) for name in list(CURVES)[::2]]
+        label = f"fit_bayes: {answers:,} answers, {outcomes} outcomes, per 1,000 effective"
+        yield label, median(map(person_race, people))
 
     choices = simulated_study([0.6], SEED, people=30)[0]
     fit = partial(vb.fit_population, shape="increasing", seed=1, progress=False)

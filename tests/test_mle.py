@@ -7,6 +7,7 @@ from scipy import special
 
 import vnm_bayes as vb
 from vnm_bayes.model.likelihood import Likelihood
+from vnm_bayes.model.shapes import Cone
 
 SHAPES = ["concave", "increasing", "convex", "s-shaped", "free"]
 STUDIES = [
@@ -229,5 +230,22 @@ def test_outcomes_that_differ_by_rounding_are_one():
 def test_ten_thousand_outcomes():
     fit = vb.fit_mle(person(20_000, outcomes=10_000))
     assert fit.utility(25) == pytest.approx(0.5, abs=0.03)
+    for limit in ({"max_precision": 5}, {"lipschitz": 0.015}):
+        with pytest.warns(vb.VnmBayesWarning, match="capped"):
+            assert vb.fit_mle(fit.choices, **limit).details["gap"] < 1e-4
     with pytest.raises(vb.InputError, match="at most 1,000"):
         vb.fit_mle(fit.choices, shape="free")
+
+
+@flags_allowed
+@pytest.mark.parametrize("shape", ["concave", "convex", "s-shaped"])
+def test_under_a_lipschitz_bound_few_ramps_suffice_to_find_every_tie(shape, monkeypatch):
+    def envelopes():
+        for seed in range(8):
+            choices = person(6, domain=(-30, 70), sigma=0.5, seed=seed)
+            found = vb.identification(choices, shape=shape, lipschitz=0.018, sigma=0.3)
+            yield found.envelope(np.linspace(-30, 70, 9)).to_numpy()
+
+    narrowed = list(envelopes())
+    monkeypatch.setattr(Cone, "shortfalls", lambda cone, _: np.zeros(len(cone.cells)))
+    np.testing.assert_allclose(narrowed, list(envelopes()), atol=1e-3)

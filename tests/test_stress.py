@@ -88,7 +88,7 @@ def test_many_answers_reach_the_same_maximum_from_a_sample(monkeypatch):
     for shape in ("concave", "increasing"):
         fit = vb.fit_mle(choices, shape=shape)
         with monkeypatch.context() as plain:
-            plain.setattr("vnm_bayes.solvers.newton.MANY_QUESTIONS", np.inf)
+            plain.setattr("vnm_bayes.solvers.newton.SAMPLED_STEPS", (0, 0))
             plain.setattr("vnm_bayes.model.likelihood.BLOCK", np.inf)
             assert vb.fit_mle(choices, shape=shape).log_likelihood == pytest.approx(
                 fit.log_likelihood, abs=2e-5

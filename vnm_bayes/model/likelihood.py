@@ -16,6 +16,7 @@ from vnm_bayes.model.noise import LOGIT, Noise, Terms
 
 # Products take this many questions at a time, which stay in the processor's cache.
 BLOCK = 32_768
+SAMPLE = 12_000
 MOST_DENSE = 15_000
 NO_COLUMNS = pd.DataFrame()
 
@@ -117,14 +118,21 @@ class Likelihood:
     def _by_outcome(self, weights: Floats) -> sparse.csc_array | Floats:
         return reduce(add, ((block.T * weights[rows]) @ block for rows, block in self._blocks))
 
-    def thinned(self, stride: int) -> Self:
-        """Only every so many of the questions."""
-        return replace(
-            self,
-            differences=self.differences[::stride],
-            wins=self.wins[::stride],
-            totals=self.totals[::stride],
-        )
+    @cached_property
+    def _sample(self) -> tuple[slice, Self]:
+        rows = slice(None, None, len(self.totals) // self._sample_size)
+        return rows, replace(self, differences=self.differences[rows], totals=self.totals[rows])
+
+    @property
+    def _sample_size(self) -> int:
+        return max(SAMPLE, 20 * len(self.grid))
+
+    def sampled_gram(self, curves: Floats, weights: Floats) -> Floats:
+        """An estimate of `gram`, from a sample of the questions if there are very many."""
+        if len(self.totals) < 3 * self._sample_size:
+            return self.gram(curves, weights)
+        rows, sample = self._sample
+        return sample.gram(curves, weights[rows] * rows.step)
 
     def refined(self, grid: Floats) -> Self:
         """The same likelihood on a grid that has more points."""

@@ -119,7 +119,32 @@ class Cone:
 
     def scores(self, gradient: Floats) -> Floats:
         """``ramps() @ gradient``, in time linear in the grid."""
-        rises = _tail_sums(gradient)
+        return self._earned(_tail_sums(gradient))
+
+    def shortfalls(self, gradient: Floats) -> Floats:
+        """Under the Lipschitz bound, the best curves use only the ramps for which this is 0."""
+        if self.pivot is None:
+            return np.zeros(len(self.cells))
+        pay = _tail_sums(gradient)
+        # Climbing must earn as much as it does in the last cell that the best curve climbs.
+        marginal = self._pooled(pay)[np.diff(self._steepest(gradient)) > 0].min()
+        parts = np.split(self._earned(pay - marginal) * self.widths, [self.pivot])
+        return np.concatenate([part.max(initial=0) - part for part in parts]) / self.widths
+
+    def _pooled(self, pay: Floats) -> Floats:
+        """Average the pay over the cells that the shape forces to climb together."""
+        if self.pivot is None:
+            return pay
+        parts = ((slice(self.pivot), True), (slice(self.pivot, None), False))
+        return np.concatenate(
+            [
+                isotonic_regression(pay[part], weights=self.cells[part], increasing=rising).x
+                for part, rising in parts
+            ]
+        )
+
+    def _earned(self, rises: Floats) -> Floats:
+        """What each ramp earns, if a unit rise across each cell earns this."""
         if self.pivot is None:
             return rises
         areas = rises * self.cells
@@ -148,17 +173,9 @@ class Cone:
         return self.ramps(which[np.argsort(-scores[which])[:most]] if len(which) > most else which)
 
     def _steepest(self, gradient: Floats) -> Floats:
-        """The best curve under the Lipschitz bound: climb at full slope where it pays most.
-
-        Isotonic regression pools the cells that the shape forces to climb together.
-        """
+        """The best curve under the Lipschitz bound: climb at full slope where it pays most."""
         assert self.lipschitz is not None
-        pay = _tail_sums(gradient)
-        if self.pivot is not None:
-            for part, rising in ((slice(self.pivot), True), (slice(self.pivot, None), False)):
-                pay[part] = isotonic_regression(
-                    pay[part], weights=self.cells[part], increasing=rising
-                ).x
+        pay = self._pooled(_tail_sums(gradient))
         _, pool = np.unique(-pay, return_inverse=True)
         lengths = np.bincount(pool, self.cells)
         lowest = -self.lipschitz * self.shape.may_fall

@@ -37,12 +37,13 @@ class Maximisers:
     @cached_property
     def _face(self) -> Floats:
         cone = self.problem.cone
+        gradient = self.problem.likelihood.transposed @ self._residuals
         if cone.limits_slopes or cone.shape.may_fall:
-            return cone.ramps()
-        scores = cone.scores(self.problem.likelihood.transposed @ self._residuals)
+            return cone.ramps(
+                np.flatnonzero(cone.shortfalls(gradient) <= 1e-4 + 10 * self.problem.price)
+            )
+        scores = cone.scores(gradient)
         level = -10 * self.problem.price if self.problem.price else scores.max()
-        low, high = self.problem.precisions
-        level = level if low == high else min(level, 0)
         return cone.ramps(np.flatnonzero(scores >= level - 1e-4))
 
     @property

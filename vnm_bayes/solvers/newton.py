@@ -17,7 +17,9 @@ from vnm_bayes.errors import SolverError
 from vnm_bayes.solvers.problem import Problem, Solution, with_precision
 
 MOST_ITERATIONS = 20_000
-MANY_QUESTIONS = 30_000
+# With many questions, so many steps take their curvature from a sample: with few curves, and with
+# more than a sample can tell apart. Slopes are always exact.
+SAMPLED_STEPS = (30, 6)
 EPSILON = float(np.finfo(float).eps)
 
 
@@ -38,9 +40,6 @@ def maximise(problem: Problem, start: Solution | None = None, tolerance: float =
     of the solution's and 100. Where the size runs beyond what arithmetic can certify, a price holds
     it back; the solution is then `restrained`, and certified only against curves no larger.
     """
-    if start is None and len(problem.likelihood.totals) > MANY_QUESTIONS:
-        # Most steps only find which generators matter, and a sample is enough for that.
-        start = maximise(replace(problem, likelihood=problem.likelihood.thinned(6)), None, 1.0)
     # A stiff tether magnifies rounding in the gap, though not in the value.
     rough = max(tolerance, 1e-3 if problem.tether is None else 1)
     solution = _ascend(problem, start, tolerance, rough)
@@ -70,7 +69,7 @@ def _ascend(problem: Problem, start: Solution | None, tolerance: float, rough: f
         return _ascend(problem, None, tolerance, rough)
     answers = float(likelihood.totals.sum())
     best, patience = Solution(curves, weights), 240
-    for _ in range(MOST_ITERATIONS):
+    for step in range(MOST_ITERATIONS):
         gradient = likelihood.transposed @ point.residuals
         if problem.tether is not None:
             gradient -= point.stretch * problem.tether
@@ -97,7 +96,11 @@ def _ascend(problem: Problem, start: Solution | None, tolerance: float, rough: f
         curves, weights = _joined(curves, point.weights, candidates)
         point = _Point(weights, *point[1:])
         slopes = curves @ gradient - problem.price
-        target = _newton_target(problem, curves, point, slopes, multiplier, reach)
+        gram = (
+            likelihood.sampled_gram if step < SAMPLED_STEPS[len(curves) > 32] else likelihood.gram
+        )
+        hessian = gram(curves, point.curvatures)
+        target = _newton_target(problem, curves, point, hessian, slopes, multiplier, reach)
         if not size:
             # From zero the step is least squares, which falls short by its unexplained variance.
             target /= max(1 - slopes @ target / answers, 0.2)
@@ -157,11 +160,16 @@ def _best_climb(problem: Problem, candidates: Floats, gradient: Floats, reach: f
 
 
 def _newton_target(
-    problem: Problem, curves: Floats, point: _Point, slopes: Floats, multiplier: float, reach: float
+    problem: Problem,
+    curves: Floats,
+    point: _Point,
+    hessian: Floats,
+    slopes: Floats,
+    multiplier: float,
+    reach: float,
 ) -> Floats:
     """The feasible weights that maximise the objective's quadratic model."""
     weights, tops = point.weights, curves[:, -1]
-    hessian = problem.likelihood.gram(curves, point.curvatures)
     # Damping keeps steps within reach where the likelihood is flat, and fades at the optimum.
     net = slopes - multiplier * tops
     unrest = np.where(weights > 0, np.abs(net), net).max()
