@@ -103,7 +103,7 @@ def _ascend(problem: Problem, start: Solution | None, tolerance: float, rough: f
         target = _newton_target(problem, curves, point, hessian, slopes, multiplier, reach)
         if not size:
             # From zero the step is least squares, which falls short by its unexplained variance.
-            target /= max(1 - slopes @ target / answers, 0.2)
+            target /= max(1 - float(slopes @ target) / answers, 0.2)
             tops = curves[:, -1]
             target = with_precision(
                 tops, target, float(np.clip(tops @ target, *problem.precisions))
