@@ -150,7 +150,7 @@ def watched(choices: Choices, draws: Draws) -> Floats:
 def answer_flags(choices: Choices, draws: Draws) -> dict[str, str]:
     """What the best curve says about the answers, at the posterior's rival parameters."""
     chooser = draws.prior.chooser
-    coordinates = np.median(draws.traits[..., chooser.generators.count :], axis=(0, 1))
+    coordinates = np.median(draws.traits, axis=(0, 1))[chooser.generators.count :]
     problem = Search(choices, chooser.assumptions).problem(coordinates)
     return curve_flags(problem, maximise(problem))
 

@@ -18,6 +18,7 @@ from vnm_bayes.plots.checks import plot_calibration
 from vnm_bayes.plots.curves import plot_utility
 from vnm_bayes.result.display import facts
 from vnm_bayes.result.fit import Fit
+from vnm_bayes.result.flags import GENERAL
 from vnm_bayes.result.interval import number
 
 if TYPE_CHECKING:
@@ -68,7 +69,11 @@ def write_study(
     from vnm_bayes.population.result import Population
 
     flags = [
-        (method, code, f"{count:,} of {len(table):,} people; see the table of people.")
+        (
+            method,
+            code,
+            f"{count:,} of {len(table):,} people, who are marked below. {GENERAL.get(code, '')}",
+        )
         for method, table in people.items()
         for code, count in table["flags"].str.split().explode().value_counts().items()
     ]

@@ -33,13 +33,21 @@ MESSAGES = {
         "that, give prior=Prior(sigma=(low, high)) a lower low end."
     ),
     "unsettled": (
-        "The approximate method's chains differ by {apart:.2f} in utility, so the intervals may be "
+        "The approximate method's chains differ by {apart:.3f} in utility, so the intervals may be "
         "off. Use method='full', or ask for more draws."
     ),
     "sampling": (
         "The sampler had trouble even after longer runs ({trouble}), so the bands may be off. Ask "
         "for more draws, or compare with fit_mle."
     ),
+}
+
+# For a flag that many people share, each with details of their own.
+GENERAL = {
+    code: MESSAGES[code].format(
+        what="Several curves or parameters", limits="a limit on its slopes, precision or parameters"
+    )
+    for code in ("separated", "no_signal", "unidentified", "linear", "capped")
 }
 
 
