@@ -143,7 +143,8 @@ def timing():
                 **population.details,
             }
             if name == "tom2007":
-                row["loss aversion"] = population.to_frame()["loss aversion at 10"].median()
+                ratios = population.to_frame()["loss aversion at 10"]
+                row["loss aversion"] = ratios.fillna(np.inf).median()
             rows[name, shape] = row | {"flags": " ".join(population.flags)}
     show("fit_population at its defaults", pd.DataFrame(rows).T.infer_objects())
 

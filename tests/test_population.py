@@ -71,7 +71,9 @@ def test_the_two_samplers_agree(trial):
         lambda one: one.contrasts().xs("u(50)", level="quantity").iloc[:, :3],
         lambda one: one[3].band(),
     ):
-        np.testing.assert_allclose(table(rough), table(trial), atol=0.02)
+        # About three Monte Carlo errors of an interval's end, at 100 effective draws.
+        width = (table(trial)["upper"] - table(trial)["lower"]).max()
+        np.testing.assert_allclose(table(rough), table(trial), atol=width / 5)
 
 
 def test_the_graph_has_the_density_that_is_documented():
@@ -202,11 +204,10 @@ def test_the_command_line_fits_a_study(tmp_path, monkeypatch):
 
 
 def test_the_published_loss_aversion_of_tom2007(tidy):
-    population = fitted(tidy("tom2007"))
+    # NaN marks someone whom no gain in the domain compensates.
+    ratios = fitted(tidy("tom2007")).to_frame()["loss aversion at 10"].fillna(np.inf)
     # The published 1.93 is from a model with an intercept; without one, it gives 2.05.
-    assert np.median([fit.loss_aversion(10) for fit in population.values()]) == pytest.approx(
-        1.93, abs=0.25
-    )
+    assert ratios.median() == pytest.approx(1.93, abs=0.25)
 
 
 def test_people_who_are_alike_show_no_spread():

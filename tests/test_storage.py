@@ -33,7 +33,11 @@ def test_a_loaded_fit_does_everything(fit, tmp_path):
 
 @flags_allowed
 def test_flags_assumptions_and_the_users_columns_survive(tmp_path):
-    frame = person(20).to_frame().assign(person="é/=x", when=pd.Timestamp("2020-01-01"), count=1.5)
+    frame = (
+        person(20)
+        .to_frame()
+        .assign(person="é/=x", when=pd.Timestamp("2020-01-01 10:30:00.250"), count=1.5)
+    )
     frame["a/b"] = [None, *"x" * 19]
     for fit in (
         vb.fit_mle(vb.read_choices(frame), shape="s-shaped", lipschitz=0.02, domain=(-5, 120)),
