@@ -109,7 +109,7 @@ def fit_bayes(
         noise=noise,
         weighting=weighting,
     )
-    choices = assumptions.admit(choices, domain_of(prior) if domain is None else domain)
+    choices = assumptions.admit(choices, domain_of(prior, domain))
     return warned(infer(choices, assumptions, prior, draws, chains, seed, progress))
 
 
@@ -189,7 +189,7 @@ def pymc_model(
         noise=noise,
         weighting=weighting,
     )
-    choices = assumptions.admit(choices, domain_of(prior) if domain is None else domain)
+    choices = assumptions.admit(choices, domain_of(prior, domain))
     return _posterior(choices, assumptions, prior).model()
 
 

@@ -44,11 +44,8 @@ class Posterior:
     def _scales(self) -> Floats:
         """A few standard errors of each weight, were the others known, and at most 20."""
         chooser = self.prior.chooser
-        alone = chooser.joined(
-            np.eye(chooser.generators.count),
-            np.tile(self.prior.mean, (chooser.generators.count, 1)),
-        )
-        margins = chooser.margins(alone, self.answers.features[0])
+        usual = self.prior.mean[chooser.generators.count :]
+        margins = chooser.generator_margins(usual, self.answers.features[0])
         return np.asarray((margins**2 @ self.answers.totals[0] / 60 + 20**-2) ** -0.5)
 
     def data(self) -> tuple[Floats, Floats]:

@@ -7,8 +7,8 @@ import vnm_bayes as vb
 from vnm_bayes.cli import person, study
 from vnm_bayes.cli.output import say
 from vnm_bayes.errors import InputError, check_level
+from vnm_bayes.model.assumptions import Assumptions
 
-ASSUMPTIONS = ("shape", "sigma", "lipschitz", "max_precision", "family", "noise", "weighting")
 # For one person, and for many: what a run writes besides its report.
 FILES = (
     {"mle": {"mle.nc", "estimates.csv"}, "bayes": {"posterior.nc", "estimates.csv"}},
@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> None:
         _check_folder(arguments.out, FILES[many], arguments.method)
     say(choices)
     name = " ".join(filter(None, [Path(arguments.files[0]).stem, arguments.person]))
-    assumptions = {key: getattr(arguments, key) for key in ASSUMPTIONS}
+    assumptions = {key: getattr(arguments, key) for key in vars(Assumptions())}
     (study if many else person).run(arguments, choices, assumptions, name)
 
 

@@ -78,7 +78,7 @@ class Interview:
         seed: Seed = None,
     ) -> None:
         self.domain, self._prior = (
-            Domain.declared(domain_of(prior) if domain is None else domain),
+            Domain.declared(domain_of(prior, domain)),
             prior,
         )
         self._file = None if path is None else AnswerFile(path, self.domain)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 from tqdm.auto import tqdm
 
 from vnm_bayes.arrays import Floats
@@ -14,6 +15,7 @@ from vnm_bayes.backends.mle import estimate
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.simulation import Seed
 from vnm_bayes.errors import InputError, check_whole, warn
+from vnm_bayes.model.noise import LOGIT
 from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.fit import Fit, check_fit
 
@@ -63,8 +65,9 @@ def compare(
             )
     check_whole("The number of answers", len(first), 2)
 
-    method, scores = "leave-one-out", [_left_out(fit) for fit in fits.values()]
-    if any(score is None for score in scores):
+    posteriors = all(isinstance(fit.uncertainty, Draws) for fit in fits.values())
+    method, scores = "leave-one-out", [_left_out(fit) for fit in fits.values() if posteriors]
+    if not posteriors or any(score is None for score in scores):
         fold = np.random.default_rng(seed).permutation(len(first)) % folds
         method = f"{min(folds, len(first))}-fold cross-validation"
         scores = [
@@ -82,8 +85,6 @@ def compare(
 
 def _left_out(fit: Fit) -> Floats | None:
     """Each answer's score, if importance sampling can give it."""
-    if not isinstance(fit.uncertainty, Draws):
-        return None
     import arviz as az
 
     with warnings.catch_warnings():
@@ -111,14 +112,9 @@ def _cross_validated(fit: Fit, answers: Choices, fold: np.ndarray, progress: boo
                 warn(f"In fold {held + 1}: {refit.flags['sampling']}")
         else:
             refit = estimate(seen, fit.assumptions)
-        scores[fold == held] = log_scores(refit.predict(unseen), unseen)
+        # No prediction counts as surer than rounding.
+        log_odds = special.logit(refit.predict(unseen).clip(1e-16, 1 - 1e-16))
+        scores[fold == held] = LOGIT.log_likelihood(
+            log_odds, unseen.answers * unseen.counts, unseen.counts
+        )
     return scores
-
-
-def log_scores(chances: Floats, choices: Choices) -> Floats:
-    """The log probability of each row's answers. No prediction counts as surer than rounding."""
-    chances = chances.clip(1e-16, 1 - 1e-16)
-    return np.asarray(
-        choices.counts
-        * (choices.answers * np.log(chances) + (1 - choices.answers) * np.log1p(-chances))
-    )

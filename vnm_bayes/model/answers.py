@@ -59,6 +59,11 @@ class Answers:
     def people(self) -> int:
         return int(self.owners[-1]) + 1
 
+    @property
+    def leads(self) -> Floats:
+        """Each question's wins beyond a half."""
+        return self.wins - self.totals / 2
+
     @cached_property
     def _starts(self) -> Indices:
         return np.searchsorted(self.owners, np.arange(self.people))
@@ -76,8 +81,8 @@ class Answers:
         return self.by_person(scores.sum(axis=-1))
 
     def packed(self) -> Floats:
-        """The features and then, in each term, the wins beyond a half and the totals."""
-        counts = np.stack([self.wins - self.totals / 2, self.totals], axis=1)[:, None]
+        """The features and then, in each term, the leads and the totals."""
+        counts = np.stack([self.leads, self.totals], axis=1)[:, None]
         return np.concatenate(
             [self.features, counts.repeat(self.features.shape[1], axis=1)], axis=2
         )

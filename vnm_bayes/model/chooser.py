@@ -78,6 +78,12 @@ class Chooser:
             masses = self.weighting.masses(parts, xp.exp(traits[..., -1, None, None]), xp)
         return (heights * masses).sum(axis=-2)
 
+    def generator_margins(self, coordinates: Floats, features: Floats) -> Floats:
+        """Each generator's own margins, in a row, at these coordinates of the parameters."""
+        count = self.generators.count
+        alone = np.column_stack([np.eye(count), np.tile(coordinates, (count, 1))])
+        return np.asarray(self.margins(alone, features))
+
     def chances(self, traits: Floats, choices: Choices) -> Floats:
         """The probability of A in each row, averaged over a list of traits."""
         blocks = (

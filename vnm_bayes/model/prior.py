@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import linalg, special
 
 from vnm_bayes.arrays import Floats, as_floats, freeze
@@ -160,9 +161,9 @@ def assumed(prior: Beliefs, **keywords: Any) -> Assumptions:
     return own
 
 
-def domain_of(prior: Beliefs) -> Domain | None:
-    """The domain to which a prior is tied, if any."""
-    return prior.newcomer.domain if isinstance(prior, Learned) else None
+def domain_of(prior: Beliefs, given: ArrayLike | None = None) -> ArrayLike | None:
+    """The domain of a call: the one given, or else that to which its prior is tied, if any."""
+    return prior.newcomer.domain if given is None and isinstance(prior, Learned) else given
 
 
 def prior_on(

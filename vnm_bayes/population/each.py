@@ -127,8 +127,8 @@ def fit_each(
     check_choices(choices)
     check_option("method", method, OPTIONS)
     rows = choices.rows_by_person()
-    prior, domain = options.get("prior"), options.pop("domain", None)
-    if (domain := domain_of(prior) if domain is None else domain) is not None:
+    prior = options.get("prior")
+    if (domain := domain_of(prior, options.pop("domain", None))) is not None:
         choices = choices.on_domain(domain)
     shared = {name: options.pop(name) for name in vars(Assumptions()) if name in options}
     assumptions = assumed(prior, **shared)

@@ -16,13 +16,7 @@ from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
 from vnm_bayes.arrays import Floats
-from vnm_bayes.population.hierarchy import (
-    SCALE_RATE,
-    SCALE_SHAPE,
-    Hierarchy,
-    State,
-    stacked,
-)
+from vnm_bayes.population.hierarchy import Hierarchy, State, stacked
 
 # In a round, each person is offered this many moves.
 MOVES = 4
@@ -207,9 +201,8 @@ class Chain:
         )
         pulls = np.matvec(steps, members @ self.people @ self.concentration)
         self.means = np.vecmat(pulls + self.rng.standard_normal(pulls.shape), steps)
-        scale = self.rng.gamma(SCALE_SHAPE + degrees * size / 2) / (
-            SCALE_RATE + self.concentration.trace() / 2
-        )
+        shape, rate = self.hierarchy.scale_given(self.concentration.trace(), degrees)
+        scale = self.rng.gamma(shape) / rate
         apart = self.people - self.means[self.hierarchy.groups]
         scatter = np.linalg.inv(scale * identity + apart.T @ apart)
         self.concentration = stats.wishart.rvs(degrees + len(apart), scatter, random_state=self.rng)

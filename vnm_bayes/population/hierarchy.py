@@ -60,9 +60,14 @@ class Hierarchy:
         """1 where a group, in rows, holds a person."""
         return 1.0 * (self.groups == np.arange(self.groups.max() + 1)[:, None])
 
+    def scale_given(self, trace: Any, degrees: Any) -> tuple[Any, Any]:
+        """The scale's Gamma shape and rate, given the trace of the inverse covariance."""
+        return SCALE_SHAPE + degrees * self.size / 2, SCALE_RATE + trace / 2
+
     def log_scale_prior(self, trace: Any, degrees: Any, xp: Library = np) -> Any:
-        """The prior's term in the inverse covariance's trace, with the scale integrated out."""
-        return -(SCALE_SHAPE + degrees * self.size / 2) * xp.log(SCALE_RATE + trace / 2)
+        """The prior's term in that trace, with the scale integrated out."""
+        shape, rate = self.scale_given(trace, degrees)
+        return -shape * xp.log(rate)
 
     def log_likelihoods(self, people: Floats) -> Floats:
         with np.errstate(all="ignore"):
@@ -79,8 +84,9 @@ class Hierarchy:
             np.stack([answers.margins(self.prior.traits(step)) - margins for step in steps], 1)
             / 1e-6
         )
-        leads = answers.wins - answers.totals / 2
-        terms = answers.chooser.noise.terms(margins.ravel(), leads.ravel(), answers.totals.ravel())
+        terms = answers.chooser.noise.terms(
+            margins.ravel(), answers.leads.ravel(), answers.totals.ravel()
+        )
         residuals, curvatures = (values.reshape(len(margins), 1, -1) for values in terms[1:])
         information = answers.by_person((slopes * curvatures) @ slopes.mT)
         gradient = answers.by_person((slopes * residuals).sum(axis=-1))

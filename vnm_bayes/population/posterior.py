@@ -87,7 +87,11 @@ class PopulationDraws:
 
     def person(self, index: int) -> Draws:
         traits = self.prior.traits(self.state.people[:, :, index].astype(float))
-        return Draws(self.newcomer(self.groups[index]), traits, {})
+        return Draws(self._newcomers[self.groups[index]], traits, {})
+
+    @cached_property
+    def _newcomers(self) -> list[TraitPrior]:
+        return [self.newcomer(group) for group in range(len(self.shares))]
 
     def newcomer(self, group: int | None = None) -> TraitPrior:
         """The normal distribution with the moments of one more person, of a group or of any."""

@@ -255,7 +255,9 @@ class Population(Mapping[Hashable, Fit]):
         return Fit("posterior", choices, self.assumptions, draws, flags, {})
 
     def _checked(self, index: int) -> Fit:
-        fit, draws = self._drawn(index), self._posterior.person(index)
+        fit = self._drawn(index)
+        draws = fit.uncertainty
+        assert isinstance(draws, Draws)
         checks = convergence(bayes.watched(fit.choices, draws)) | {"seed": self._details["seed"]}
         if not STANDARD.flags(checks):
             return replace(fit, _details=checks)

@@ -93,8 +93,7 @@ class Search:
             felt = as_felt(self.choices, self.weigh(coordinates))
             return replace(Problem.of(felt, self.assumptions), price=self.price)
         answers, count = self._answers, self.chooser.generators.count
-        alone = np.column_stack([np.eye(count), np.tile(coordinates, (count, 1))])
-        margins = self.chooser.margins(alone, answers.features[0]).T
+        margins = self.chooser.generator_margins(coordinates, answers.features[0]).T
         # Each weight is the rise of theta from one knot to the next.
         differences = sparse.csr_array(
             (
