@@ -18,6 +18,11 @@ def as_floats(name: str, values: ArrayLike | None) -> Floats:
         raise InputError(f"{name} must be numbers, but {error}.") from None
 
 
+def gaps(rising: np.ndarray) -> Floats:
+    """How far each value is above the one before; the first is infinitely far."""
+    return np.concatenate([[np.inf], rising[1:] - rising[:-1]])
+
+
 def freeze(*arrays: np.ndarray) -> None:
     """Make arrays read-only, so that the objects that hold them are immutable."""
     for array in arrays:

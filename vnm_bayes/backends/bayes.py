@@ -19,8 +19,8 @@ from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.export import posterior as exported
 from vnm_bayes.result.export import shown_outcomes
 from vnm_bayes.result.fit import Fit
+from vnm_bayes.solvers.formula_search import search_of
 from vnm_bayes.solvers.newton import maximise
-from vnm_bayes.solvers.search import Search
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -151,7 +151,7 @@ def answer_flags(choices: Choices, draws: Draws) -> dict[str, str]:
     """What the best curve says about the answers, at the posterior's rival parameters."""
     chooser = draws.prior.chooser
     coordinates = np.median(draws.traits, axis=(0, 1))[chooser.generators.count :]
-    problem = Search(choices, chooser.assumptions).problem(coordinates)
+    problem = search_of(choices, chooser.assumptions).problem(coordinates)
     return curve_flags(problem, maximise(problem))
 
 

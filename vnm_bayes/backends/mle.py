@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vnm_bayes.backends.rivals import best_parameters
+from vnm_bayes.backends.rivals import best_of
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.errors import SolverError, check_option, warned
 from vnm_bayes.model.assumptions import Assumptions
@@ -16,10 +16,10 @@ from vnm_bayes.result.flags import flag
 from vnm_bayes.result.region import Region
 from vnm_bayes.result.slices import slices_of
 from vnm_bayes.solvers.conic import CONIC_SOLVERS, maximise_conic
-from vnm_bayes.solvers.maximisers import Maximisers, optimum
+from vnm_bayes.solvers.formula_search import search_of
+from vnm_bayes.solvers.maximisers import Maximisers
 from vnm_bayes.solvers.newton import maximise
 from vnm_bayes.solvers.problem import Problem, Solution
-from vnm_bayes.solvers.search import Search
 
 # Equally good curves that differ by more than this in utility make a fit "unidentified".
 AMBIGUITY = 0.05
@@ -109,10 +109,8 @@ def estimate(choices: Choices, assumptions: Assumptions, solver: str = "newton")
     check_option("solver", solver, ["newton", *CONIC_SOLVERS])
     if solver != "newton":
         assumptions.refuse(f"The conic program of solver={solver!r}")
-    search = Search(choices, assumptions)
-    peaks, tied, at_limit = best_parameters(search)
-    problem = search.problem(peaks[0])
-    ties, supremum, separated = optimum(problem)
+    search = search_of(choices, assumptions)
+    (problem, ties, supremum, separated), peaks, tied, at_limit = best_of(search)
     solution = ties.least()
     if solver != "newton" and solution.size:
         solution = _checked_conic(ties, solution, solver, problem.precisions)

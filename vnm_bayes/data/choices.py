@@ -18,6 +18,7 @@ from vnm_bayes.errors import InputError
 
 # The share of each answer that goes to lottery A.
 ANSWERS = {"A": 1.0, "B": 0.0, "tie": 0.5}
+NO_COLUMNS = pd.DataFrame()
 # Rows are checked in blocks that fit in the processor's cache.
 BLOCK = 32_768
 
@@ -282,6 +283,12 @@ def check_choices(choices: object, name: str = "choices") -> None:
             f"{name} is a {type(choices).__name__}, not Choices; pass a table or a path through "
             "read_choices first."
         )
+
+
+def answered_rows(choices: Choices) -> Choices:
+    """The rows that hold an answer. Other columns are slow to index, and may be left out."""
+    answered = choices.answered
+    return choices if answered.all() else replace(choices, _columns=NO_COLUMNS)[answered]
 
 
 def _row_number(row: int) -> str:

@@ -113,7 +113,7 @@ def identification(source: Fit | Choices, **assumptions: Any) -> Identification:
         choices = assumed.admit(source, domain)
     assumed.refuse("The theory of identification", "family", "weighting")
     problem = Problem.of(choices, assumed)
-    ties, _, separated = optimum(problem)
+    _, ties, _, separated = optimum(problem)
     likelihood = problem.likelihood
     advantage = likelihood.transposed @ (2 * likelihood.leads)
     spectrum = Spectrum.of(Likelihood.of(choices))

@@ -1,14 +1,15 @@
 """Answers as a `Chooser` scores them: distinct questions, in blocks that each have one owner."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from vnm_bayes.arrays import Floats, Indices
-from vnm_bayes.data.choices import Choices
+from vnm_bayes.data.choices import Choices, answered_rows
 from vnm_bayes.model.chooser import Chooser
+from vnm_bayes.model.repeats import merged, tags
 
 WIDEST_BLOCK = 2048
 
@@ -26,25 +27,24 @@ class Answers:
     @classmethod
     def of(cls, choices: Choices, chooser: Chooser, people: Indices | None = None) -> Self:
         """`people` numbers each row's person from 0, and each has an answer. By default, one."""
-        owners = np.zeros(len(choices), np.intp) if people is None else people
-        choices, owners = choices[choices.answered], owners[choices.answered]
+        owners = None if people is None else people[choices.answered]
+        choices = answered_rows(choices)
         features = chooser.features(choices)
-        # Equal rows have equal sums under a fixed random weighting, and no others do.
-        tags = np.random.default_rng(0).uniform(1, 2, features.shape[:2])
-        keys = np.einsum("tf,tfq->q", tags, np.arcsinh(features))
-        order = np.lexsort([keys, owners])
-        starts = np.flatnonzero(np.diff([keys[order], owners[order]], prepend=np.nan).any(axis=0))
-        answers = np.array([choices.answers * choices.counts, choices.counts])
-        sums, first = np.add.reduceat(answers[:, order], starts, axis=1), order[starts]
-        owners = owners[first]
+        flat = features.reshape(-1, len(choices))
+        sums = list(np.einsum("kf,fq->kq", tags(len(flat)), np.arcsinh(flat)))
+        first, *counted = merged(sums, choices.answers * choices.counts, choices.counts, owners)
+        if owners is None:
+            wins, totals = (one[None] for one in counted)
+            return cls(chooser, features.take(first, -1)[None], wins, totals, np.zeros(1, np.intp))
 
+        owners = owners[first]
         sizes = np.bincount(owners)
-        width = _best_width(sizes) if people is not None else int(sizes[0])
+        width = _best_width(sizes)
         blocks = -(-sizes // width)
         padding = blocks * width - sizes
         slots = np.arange(len(owners)) + (padding.cumsum() - padding)[owners]
         source, counts = np.zeros(blocks.sum() * width, int), np.zeros((2, blocks.sum() * width))
-        source[slots], counts[:, slots] = first, sums
+        source[slots], counts[:, slots] = first, counted
         by_block = np.moveaxis(features[..., source.reshape(-1, width)], 2, 0)
         wins, totals = counts.reshape(2, -1, width)
         return cls(
@@ -59,7 +59,12 @@ class Answers:
     def people(self) -> int:
         return int(self.owners[-1]) + 1
 
-    @property
+    def only(self, questions: Indices) -> Self:
+        """Some of the questions of each block."""
+        parts = ("features", "wins", "totals")
+        return replace(self, **{name: getattr(self, name).take(questions, -1) for name in parts})
+
+    @cached_property
     def leads(self) -> Floats:
         """Each question's wins beyond a half."""
         return self.wins - self.totals / 2

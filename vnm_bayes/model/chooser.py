@@ -71,12 +71,15 @@ class Chooser:
         heights = self.generators.heights(traits, features, xp)
         if not self.parameters:
             return heights[..., 0, :]
+        return (heights * self.masses(traits[..., -1, None, None], features, xp)).sum(axis=-2)
+
+    def masses(self, coordinate: Any, features: Any, xp: Library = np) -> Any:
+        """Each term's signed probability or, at the weighting's coordinate, its decision weight."""
         first = self.generators.n_features
-        masses = features[..., first, :]
-        if self.weighting:
-            parts = [features[..., first + row, :] for row in range(5)]
-            masses = self.weighting.masses(parts, xp.exp(traits[..., -1, None, None]), xp)
-        return (heights * masses).sum(axis=-2)
+        if self.weighting is None:
+            return features[..., first, :]
+        parts = [features[..., first + row, :] for row in range(5)]
+        return self.weighting.masses(parts, xp.exp(coordinate), xp)
 
     def generator_margins(self, coordinates: Floats, features: Floats) -> Floats:
         """Each generator's own margins, in a row, at these coordinates of the parameters."""

@@ -46,7 +46,7 @@ class Formula:
     @cached_property
     def joints(self) -> Floats:
         """The ends of the generators."""
-        return np.unique([*self.domain, np.clip(0, *self.domain)])
+        return np.array(sorted({*self.domain, min(max(0.0, self.domain.low), self.domain.high)}))
 
     @property
     def count(self) -> int:
@@ -95,15 +95,23 @@ class Formula:
 
     def heights(self, traits: Any, features: Any, xp: Library = np) -> Any:
         """theta, up to a constant, by term and question."""
-        depth, bottom, loss = (features[..., row, :] for row in range(self.n_features))
-        first, last, coordinate = (
-            traits[..., column, None, None] for column in (0, self.count - 1, self.count)
-        )
+        coordinate = traits[..., self.count, None, None]
+        return self.sides(traits, features) * self.climbs(coordinate, features, xp)
+
+    def sides(self, weights: Any, features: Any) -> Any:
+        """The weight of each term's generator, negative for a loss."""
+        first, last = (weights[..., column, None, None] for column in (0, self.count - 1))
+        loss = features[..., 2, :]
+        return last * (1 - loss) - first * loss
+
+    def climbs(self, coordinate: Any, features: Any, xp: Library = np) -> Any:
+        """How far each term's generator has climbed from zero, as a share."""
+        depth, bottom = features[..., 0, :], features[..., 1, :]
         exponent = self._exponent(coordinate, xp)
         climbed = xp.exp(exponent * depth)
-        if not self.bottomless:
-            climbed = climbed * xp.expm1(exponent * (bottom - depth)) / xp.expm1(exponent * bottom)
-        return (last * (1 - loss) - first * loss) * climbed
+        if self.bottomless:
+            return climbed
+        return climbed * xp.expm1(exponent * (bottom - depth)) / xp.expm1(exponent * bottom)
 
     def values(self, traits: Floats, knots: Floats) -> Floats:
         """theta on knots that start at the domain's low end."""

@@ -1,7 +1,7 @@
 """The log-likelihood of answers, equation (9), as a function of theta = u / sigma."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, reduce
+from functools import cached_property, reduce
 from operator import add
 from typing import Self
 
@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from vnm_bayes.arrays import Floats
-from vnm_bayes.data.choices import Choices
+from vnm_bayes.arrays import Floats, gaps
+from vnm_bayes.data.choices import Choices, answered_rows
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.noise import LOGIT, Noise, Terms
+from vnm_bayes.model.repeats import merged, tags
 
 # Products take this many questions at a time, which stay in the processor's cache.
 BLOCK = 32_768
 SAMPLE = 12_000
 MOST_DENSE = 15_000
-NO_COLUMNS = pd.DataFrame()
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,30 +37,13 @@ class Likelihood:
 
     @classmethod
     def of(cls, choices: Choices, noise: Noise = LOGIT) -> Self:
-        answered = choices.answered
-        asked = choices if answered.all() else replace(choices, _columns=NO_COLUMNS)[answered]
-        grid, matrix = differences(asked)
-        return cls(grid, matrix, asked.answers * asked.counts, asked.counts, noise)._merged()
-
-    def _merged(self) -> Self:
-        """Merge questions that are the same, or the same with their sides swapped."""
-        # Equal rows have equal sums under two fixed random weightings, and no others do.
-        keys, checks = (self.differences @ tags for tags in _tags(len(self.grid)))
-        order = np.abs(keys).argsort()
-        sides = np.where(keys[order] < 0, -1.0, 1.0)
-        new = np.maximum(*(np.abs(_gaps(sums[order] * sides)) for sums in (keys, checks))) > 1e-14
-        first, wins, totals = np.arange(len(new)), self.wins, self.totals
-        if not new.all():
-            starts = new.nonzero()[0]
-            same_side = sides == sides[starts][new.cumsum() - 1]
-            wins = np.where(same_side, wins[order], (totals - wins)[order])
-            first = order[starts]
-            wins, totals = np.add.reduceat(wins, starts), np.add.reduceat(totals[order], starts)
+        choices = answered_rows(choices)
+        grid, matrix = differences(choices)
+        sums = [matrix @ one for one in tags(len(grid))]
+        first, wins, totals = merged(sums, choices.answers * choices.counts, choices.counts)
         # With rows of one length together, the processor foresees sparse loops: a third faster.
-        rows = np.diff(self.differences.indptr).astype(np.uint8)[first].argsort(kind="stable")
-        return replace(
-            self, differences=self.differences[first[rows]], wins=wins[rows], totals=totals[rows]
-        )
+        rows = np.diff(matrix.indptr).astype(np.uint8)[first].argsort(kind="stable")
+        return cls(grid, matrix[first[rows]], wins[rows], totals[rows], noise)
 
     @cached_property
     def leads(self) -> Floats:
@@ -162,7 +145,7 @@ def differences(choices: Choices) -> tuple[Floats, sparse.csr_array]:
     codes, distinct = pd.factorize(choices.outcomes.ravel(), size_hint=1024)
     distinct = np.concatenate([distinct, choices.domain])
     order = np.argsort(distinct)
-    apart = _gaps(distinct[order]) > choices.domain.slack
+    apart = gaps(distinct[order]) > choices.domain.slack
     place = np.empty(len(order), np.int32)
     place[order] = np.cumsum(apart) - 1
     grid = distinct[order][apart]
@@ -175,13 +158,3 @@ def differences(choices: Choices) -> tuple[Floats, sparse.csr_array]:
     matrix = sparse.csr_array((masses, columns, starts), (rows, len(grid)))
     matrix.eliminate_zeros()
     return grid, matrix
-
-
-def _gaps(rising: np.ndarray) -> np.ndarray:
-    """How far each value is above the one before; the first is infinitely far."""
-    return np.concatenate([[np.inf], rising[1:] - rising[:-1]])
-
-
-@lru_cache(8)
-def _tags(size: int) -> Floats:
-    return np.random.default_rng(0).uniform(-1, 1, (2, size))

@@ -1,7 +1,7 @@
 """The laws of noise: how a margin, ``(E u(A) - E u(B)) / sigma``, scores its answers."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -10,9 +10,12 @@ from vnm_bayes.arrays import Floats
 
 
 class Terms(NamedTuple):
-    """The log-likelihood, with its slope and negative curvature in each question's margin."""
+    """The log-likelihood, with its slope and negative curvature in each question's margin.
 
-    value: float
+    For a stack of margins, each has a leading axis.
+    """
+
+    value: Any
     residuals: Floats
     curvatures: Floats
 
@@ -41,7 +44,7 @@ def _logit_terms(margins: Floats, leads: Floats, totals: Floats) -> Terms:
     # The answers against the margin's favourite, signed; exactly 0 if there are none.
     upsets = leads - np.copysign(totals / 2, margins)
     return Terms(
-        float(upsets @ margins - totals @ np.log(whole)),
+        np.vecdot(upsets, margins) - np.log(whole) @ totals,
         upsets + np.copysign(expected, margins),
         expected / whole,
     )
@@ -62,12 +65,12 @@ def _probit(margins: np.ndarray, wins: np.ndarray | float, totals: np.ndarray | 
 
 def _probit_terms(margins: Floats, leads: Floats, totals: Floats) -> Terms:
     sides = np.array([[1.0], [-1.0]])
-    scores, counts = sides * margins / PROBIT_SCALE, totals / 2 + sides * leads
+    scores, counts = sides * margins[..., None, :] / PROBIT_SCALE, totals / 2 + sides * leads
     mills = np.sqrt(2 / np.pi) / special.erfcx(-np.minimum(scores, 30) / np.sqrt(2))
     return Terms(
-        float(_probit(margins, counts[0], totals).sum()),
-        (sides * counts * mills).sum(axis=0) / PROBIT_SCALE,
-        (counts * (mills * (mills + scores)).clip(0, 1)).sum(axis=0) / PROBIT_SCALE**2,
+        _probit(margins, counts[0], totals).sum(axis=-1),
+        (sides * counts * mills).sum(axis=-2) / PROBIT_SCALE,
+        (counts * (mills * (mills + scores)).clip(0, 1)).sum(axis=-2) / PROBIT_SCALE**2,
     )
 
 

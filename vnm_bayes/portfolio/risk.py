@@ -56,7 +56,7 @@ def preference_at_risk(
     elif over == "confidence set":
         lowest = confidence_set(fit).expected_utility(lottery).lower
     else:
-        ties = optimum(Problem.of(fit.choices, fit.assumptions))[0]
+        ties = optimum(Problem.of(fit.choices, fit.assumptions)).ties
         ties = ties.with_knots(gathered(points, weights)[0])
         lowest = next(ties.ranges(spread(ties.problem.grid, points, weights)[None]))[0]
     return float(lowest - fit.sigma * np.log(-np.log(delta)))

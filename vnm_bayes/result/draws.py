@@ -8,8 +8,9 @@ import numpy as np
 from vnm_bayes.arrays import Floats, freeze
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.model.curve import Curve
+from vnm_bayes.model.likelihood import Likelihood
 from vnm_bayes.model.prior import TraitPrior
-from vnm_bayes.model.weighting import weigher
+from vnm_bayes.model.weighting import as_felt, weigher
 from vnm_bayes.result.uncertainty import Ends, Indifference
 
 
@@ -54,6 +55,11 @@ class Draws:
         """The prior's log density at each draw, up to a constant, where the prior is normal."""
         squares = self.prior.normals(self.traits) ** 2
         return np.asarray(-squares.sum(axis=-1) / 2)
+
+    def log_likelihood(self, choices: Choices) -> float:
+        chooser = self.prior.chooser
+        felt = as_felt(choices, weigher(chooser.assumptions.weighting, self.estimates))
+        return float(Likelihood.of(felt, chooser.noise)(self.theta))
 
     def parameters(self, level: float) -> dict[str, Ends]:
         return {name: equal_tails(values, level) for name, values in self.reported.items()}

@@ -18,10 +18,8 @@ from vnm_bayes.data.lottery import Lottery, as_lottery
 from vnm_bayes.errors import InputError, check_level, check_positive, warn
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.model.likelihood import Likelihood
-from vnm_bayes.model.noise import NOISES
 from vnm_bayes.model.shapes import SHAPES
-from vnm_bayes.model.weighting import Weigh, as_felt, weigher
+from vnm_bayes.model.weighting import Weigh, weigher
 from vnm_bayes.result import display
 from vnm_bayes.result.interval import Interval, interval_name
 from vnm_bayes.result.uncertainty import Ends, Indifference, Uncertainty, offsetting_gain
@@ -94,8 +92,7 @@ class Fit:
     @cached_property
     def log_likelihood(self) -> float:
         """Equation (9) at the estimate."""
-        felt = as_felt(self.choices, self._weigh)
-        return float(Likelihood.of(felt, NOISES[self.assumptions.noise])(self.theta))
+        return self.uncertainty.log_likelihood(self.choices)
 
     @property
     def parameters(self) -> dict[str, Interval]:

@@ -52,6 +52,9 @@ class Region:
     def parameters(self, level: float) -> dict[str, Ends]:
         return {}
 
+    def log_likelihood(self, choices: Choices) -> float:
+        return self.problem.log_likelihood(self.estimate)
+
     def threshold(self, level: float) -> float:
         if self.evidence is None:
             return float(self.supremum - special.chdtri(1, 1 - level) / 2)

@@ -16,6 +16,7 @@ from vnm_bayes.model.shapes import with_points
 from vnm_bayes.model.weighting import weigher
 from vnm_bayes.result.region import Region
 from vnm_bayes.result.uncertainty import Ends, Indifference
+from vnm_bayes.solvers.formula_search import FormulaSearch
 from vnm_bayes.solvers.maximisers import optimum
 from vnm_bayes.solvers.search import Search, Slice
 
@@ -41,7 +42,7 @@ class Slices(ABC):
             slices = (
                 one
                 for peak in peaks
-                if peak.solution.value > threshold
+                if peak.value > threshold
                 for one in self.search.across(peak, threshold)
             )
             self._cuts[level] = [
@@ -51,7 +52,7 @@ class Slices(ABC):
         return self._cuts[level]
 
     def _cut(self, one: Slice, threshold: float) -> Cut:
-        ties, supremum, _ = optimum(one.problem, one.solution)
+        _, ties, supremum, _ = optimum(one.problem, one.solution)
         weigh = self.search.weigh(one.coordinates)
         level = special.chdtr(
             1, 2 * max(supremum - threshold, 0.011 * (ties.problem.price > 0), 1e-5)
@@ -64,6 +65,9 @@ class Slices(ABC):
 
     def precision(self, level: float) -> Ends:
         return _hull(region.precision(own) for _, region, own in self.cuts(level))
+
+    def log_likelihood(self, choices: Choices) -> float:
+        return self.best.log_likelihood(choices)
 
     def worst_case(self, points: Floats, weights: Floats, level: float) -> Curve:
         curves = self.curves(level)
@@ -82,11 +86,13 @@ class WeightedSlices(Slices):
 
     @property
     def estimates(self) -> dict[str, float]:
-        return {name: float(value) for name, value in self.search.report(self.peaks[0]).items()}
+        return {name: float(value) for name, value in self.search.estimates(self.peaks[0]).items()}
 
     def parameters(self, level: float) -> dict[str, Ends]:
         coordinates = np.array([cut[0] for cut in self.cuts(level)])
-        return {name: _hull([values]) for name, values in self.search.report(coordinates.T).items()}
+        return {
+            name: _hull([values]) for name, values in self.search.estimates(coordinates.T).items()
+        }
 
     def expectation(self, points: Floats, weights: Floats, level: float) -> Ends:
         return _hull(
@@ -109,11 +115,11 @@ class WeightedSlices(Slices):
 class FormulaSlices(Slices):
     """For a parametric family. Within a slice only u(0) is free, so its two ends bound all else."""
 
+    search: FormulaSearch
     _edges: dict[float, Floats] = field(default_factory=dict)
 
     @property
     def _chooser(self) -> Chooser:
-        assert self.search.chooser
         return self.search.chooser
 
     @property
@@ -165,7 +171,9 @@ class FormulaSlices(Slices):
 
 
 def slices_of(search: Search, peaks: Floats, best: Region) -> WeightedSlices | FormulaSlices:
-    return (FormulaSlices if search.chooser else WeightedSlices)(search, peaks, best)
+    if isinstance(search, FormulaSearch):
+        return FormulaSlices(search, peaks, best)
+    return WeightedSlices(search, peaks, best)
 
 
 def _extreme_weights(region: Region, level: float) -> list[list[float]]:

@@ -30,6 +30,7 @@ from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.region import Region
 from vnm_bayes.result.slices import Slices, slices_of
 from vnm_bayes.result.uncertainty import Uncertainty
+from vnm_bayes.solvers.formula_search import search_of
 from vnm_bayes.solvers.problem import Solution
 from vnm_bayes.solvers.search import Search
 
@@ -112,7 +113,7 @@ def restore(kind: str, groups: Groups, facts: dict[str, Any]) -> Fit:
     uncertainty = (
         _draws_from(groups["draws"], prior_from(groups["prior"], assumptions))
         if "draws" in groups
-        else _region_from(groups["region"], Search(choices, assumptions))
+        else _region_from(groups["region"], search_of(choices, assumptions))
     )
     made = {"Fit": Fit, "ConfidenceSet": ConfidenceSet}[kind]
     return made(

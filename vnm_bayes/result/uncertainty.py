@@ -30,6 +30,9 @@ class Uncertainty(Protocol):
     def estimates(self) -> dict[str, float]:
         """The point estimate of each rival parameter."""
 
+    def log_likelihood(self, choices: Choices) -> float:
+        """That of the fitted choices, at the point estimate."""
+
     def parameters(self, level: float) -> dict[str, Ends]:
         """The interval of each rival parameter."""
 

@@ -7,6 +7,7 @@ along which that gradient is level, the optimal *face*, which keeps these progra
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -168,20 +169,29 @@ class Maximisers:
         return any(highest - lowest > amount for lowest, highest in self.ranges(tested))
 
 
-def optimum(problem: Problem, start: Solution | None = None) -> tuple[Maximisers, float, bool]:
-    """The curves to choose among, the highest log-likelihood, and whether answers are separated."""
+class Optimum(NamedTuple):
+    """A problem's highest log-likelihood, and the curves among which to choose an estimate."""
+
+    problem: Problem
+    ties: Maximisers
+    supremum: float
+    separated: bool
+
+
+def optimum(problem: Problem, start: Solution | None = None) -> Optimum:
     best = Maximisers(problem, maximise(problem, start))
     supremum = best.solution.value
     if best.separated():
-        return Maximisers(*back_off(problem, best.solution)), supremum, True
+        return Optimum(problem, Maximisers(*back_off(problem, best.solution)), supremum, True)
     low, cap = problem.precisions
     if low < cap < np.inf:
         uncapped = replace(problem, precisions=(low, np.inf))
         if Maximisers(uncapped, maximise(uncapped, best.solution)).separated():
             # The optimum is at the cap, though the likelihood may be too flat to lead there.
             pinned = problem.pinned(cap)
-            return Maximisers(pinned, maximise(pinned, best.solution)), supremum, True
-    return best, supremum, False
+            at_cap = Maximisers(pinned, maximise(pinned, best.solution))
+            return Optimum(problem, at_cap, supremum, True)
+    return Optimum(problem, best, supremum, False)
 
 
 def _noise(gram: Floats) -> float:

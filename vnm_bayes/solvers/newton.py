@@ -115,9 +115,9 @@ def _ascend(problem: Problem, start: Solution | None, tolerance: float, rough: f
 
 
 def _joined(curves: Floats, weights: Floats, candidates: Floats) -> tuple[Floats, Floats]:
-    """Add the candidates that are new, with weight 0."""
+    """Add the candidates that are new, with weight 0. A curve's opposite is nothing new."""
     new = {curve.tobytes(): row for row, curve in enumerate(candidates)}
-    for curve in curves:
+    for curve in np.concatenate([curves, -curves]) if candidates[-1, -1] < 0 else curves:
         new.pop(curve.tobytes(), None)
     added = candidates.take(list(new.values()), axis=0)
     return np.concatenate([curves, added]), np.concatenate([weights, np.zeros(len(added))])
@@ -128,7 +128,7 @@ def _evaluate(problem: Problem, curves: Floats, weights: Floats) -> _Point:
     value, residuals, curvatures = problem.likelihood.terms(problem.likelihood.matrix @ theta)
     stretch = 0.0 if problem.tether is None else float(problem.tether @ theta)
     value -= stretch**2 / 2 + problem.price * float(weights.sum())
-    return _Point(weights, value, residuals, curvatures, stretch)
+    return _Point(weights, float(value), residuals, curvatures, stretch)
 
 
 def _stiffness(problem: Problem, point: _Point) -> float:

@@ -107,7 +107,7 @@ class Problem:
         )
 
     def log_likelihood(self, solution: Solution) -> float:
-        return self.likelihood.terms(self.likelihood.matrix @ solution.theta).value
+        return float(self.likelihood.terms(self.likelihood.matrix @ solution.theta).value)
 
 
 def with_precision(tops: Floats, weights: Floats, precision: float) -> Floats:

@@ -1,28 +1,22 @@
 """The MLE of a rival model, which is convex only once its one or two parameters are given.
 
-The search solves that convex problem on a grid over the parameters' whole range, and climbs from
-the grid's best peaks. It finds the maximum of any ordinary likelihood, but proves nothing.
+A search surveys a grid over the parameters' whole range, and climbs from the grid's best peaks. It
+finds the maximum of any ordinary likelihood, but proves nothing.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import product
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, optimize, sparse
+from scipy import ndimage
 
-from vnm_bayes.arrays import Floats
+from vnm_bayes.arrays import Floats, Indices
 from vnm_bayes.data.choices import Choices
-from vnm_bayes.model.answers import Answers
 from vnm_bayes.model.assumptions import Assumptions
-from vnm_bayes.model.chooser import Chooser
-from vnm_bayes.model.families import FAMILIES, Formula
-from vnm_bayes.model.likelihood import Likelihood
 from vnm_bayes.model.parameter import Parameter
-from vnm_bayes.model.shapes import SHAPES, Cone
-from vnm_bayes.model.weighting import WEIGHTINGS, Weigh, as_felt, weigher
+from vnm_bayes.model.weighting import Weigh, weigher
 from vnm_bayes.solvers.newton import maximise
 from vnm_bayes.solvers.problem import Problem, Solution
 from vnm_bayes.solvers.profile import edge
@@ -30,10 +24,13 @@ from vnm_bayes.solvers.profile import edge
 # Grid points for the first parameter and the second, and how many of the grid's peaks to climb.
 GRID = (13, 7)
 PEAKS = 3
-# With over twice this many answers, peaks are first found on a sample of this size.
+# With over twice this many questions, peaks are first found on a sample of this size.
 SAMPLE = 1000
 # Slices across each parameter's interval. With 13, an end falls short by under 1% of its distance.
 SLICES = 13
+
+# The positions of the parameters that stay as they are.
+type Held = int | slice
 
 
 class Slice(NamedTuple):
@@ -43,158 +40,93 @@ class Slice(NamedTuple):
     problem: Problem
     solution: Solution
 
+    @property
+    def value(self) -> float:
+        return self.solution.value
+
 
 @dataclass(frozen=True, eq=False)
-class Search:
-    """One person's answers under any model. With a `price` on precision, see `back_off`."""
+class Search(ABC):
+    """One person's answers under a model. With a `price` on precision, see `back_off`."""
 
     choices: Choices
     assumptions: Assumptions
     price: float = 0.0
 
-    @cached_property
-    def chooser(self) -> Chooser | None:
-        """For a parametric family. Its problems have a knot at each end of a generator."""
-        if self.assumptions.family is None:
-            return None
-        formula = Formula(FAMILIES[self.assumptions.family], self.choices.domain)
-        return Chooser(formula, self.assumptions)
+    @property
+    @abstractmethod
+    def parameters(self) -> tuple[Parameter, ...]: ...
+
+    @abstractmethod
+    def problem(self, coordinates: Floats) -> Problem: ...
+
+    @abstractmethod
+    def peaks(self) -> list[Slice]:
+        """The local maxima that the search finds."""
+
+    @abstractmethod
+    def climb(self, start: Slice, held: Held = slice(0)) -> Slice:
+        """The nearest maximum over the parameters that are not `held`."""
+
+    def loose(self, peak: Slice) -> list[int]:
+        """The parameters along which the likelihood may be level."""
+        return list(range(len(self.parameters)))
 
     @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        if self.chooser:
-            return self.chooser.parameters
-        name = self.assumptions.weighting
-        return (WEIGHTINGS[name].parameter,) if name else ()
+    def axes(self) -> list[Floats]:
+        sizes = zip(self.parameters, GRID, strict=False)
+        return [np.linspace(*one.limits, size) for one, size in sizes]
 
-    @cached_property
-    def _answers(self) -> Answers:
-        assert self.chooser
-        return Answers.of(self.choices, self.chooser)
-
-    @cached_property
-    def _cone(self) -> Cone:
-        assert self.chooser and isinstance(self.chooser.generators, Formula)
-        return Cone(SHAPES["increasing"], self.chooser.generators.joints)
-
-    def report(self, coordinates: Floats) -> dict[str, Floats]:
+    def estimates(self, coordinates: Floats) -> dict[str, Floats]:
         """The weighting's parameter, by name, if there is one."""
-        return (
-            {self.parameters[-1].name: np.exp(coordinates[-1])}
-            if self.assumptions.weighting
-            else {}
-        )
+        if not self.assumptions.weighting:
+            return {}
+        return {self.parameters[-1].name: np.exp(coordinates[-1])}
 
     def weigh(self, coordinates: Floats) -> Weigh:
-        return weigher(self.assumptions.weighting, self.report(coordinates))
-
-    def problem(self, coordinates: Floats) -> Problem:
-        if self.chooser is None:
-            felt = as_felt(self.choices, self.weigh(coordinates))
-            return replace(Problem.of(felt, self.assumptions), price=self.price)
-        answers, count = self._answers, self.chooser.generators.count
-        margins = self.chooser.generator_margins(coordinates, answers.features[0]).T
-        # Each weight is the rise of theta from one knot to the next.
-        differences = sparse.csr_array(
-            (
-                -np.diff(margins, append=0).ravel(),
-                np.tile(np.arange(1, count + 1), len(margins)),
-                np.arange(0, margins.size + 1, count),
-            ),
-            (len(margins), count + 1),
-        )
-        likelihood = Likelihood(
-            self._cone.grid, differences, answers.wins[0], answers.totals[0], self.chooser.noise
-        )
-        return Problem(likelihood, self._cone, self.assumptions.precisions, self.price)
+        return weigher(self.assumptions.weighting, self.estimates(coordinates))
 
     def solve(
-        self, coordinates: Floats, near: Slice | None = None, tolerance: float = 1e-8
+        self, coordinates: Floats, start: Solution | None = None, tolerance: float = 1e-8
     ) -> Slice:
         problem = self.problem(coordinates)
-        start = near.solution if near else None
         return Slice(np.array(coordinates), problem, maximise(problem, start, tolerance))
 
-    def peaks(self) -> list[Slice]:
-        """The local maxima that the search finds, best first."""
-        if (count := int(self.choices.answered.sum())) > 2 * SAMPLE:
-            rows = np.random.default_rng(0).choice(count, SAMPLE, replace=False)
-            sample = self.choices[np.flatnonzero(self.choices.answered)[rows]]
-            rough = replace(self, choices=sample).peaks()
-            return sorted((self.climb(self.solve(one.coordinates)) for one in rough), key=_badness)
-        axes = [
-            np.linspace(*one.limits, size) for one, size in zip(self.parameters, GRID, strict=False)
-        ]
-        grid: list[Slice] = []
-        for point in product(*axes):
-            grid.append(self.solve(np.array(point), grid[-1] if grid else None, 0.05))
-        values = np.reshape([one.solution.value for one in grid], list(map(len, axes)))
-        tops = np.flatnonzero(values == ndimage.maximum_filter(values, 3, mode="nearest"))
-        starts = sorted((grid[index] for index in tops), key=_badness)[:PEAKS]
-        # Level ground, where the best precision is zero, can hide a narrow peak near neutral.
-        neutral = self.solve(np.array([one.neutral for one in self.parameters]), None, 0.05)
-        starts = [one for one in starts if one.solution.size]
-        if not starts or _badness(neutral) < _badness(starts[0]):
-            starts.append(neutral)
-        return sorted(map(self.climb, starts), key=_badness)
-
-    def climb(self, start: Slice, held: int | slice = slice(0)) -> Slice:
-        """The nearest maximum over the parameters that are not `held`."""
-        free = np.delete(np.arange(len(self.parameters)), held)
-        visited = [start]
-
-        def descent(point: Floats) -> tuple[float, Floats]:
-            coordinates = start.coordinates.copy()
-            coordinates[free] = point
-            visited.append(here := self.solve(coordinates, visited[-1]))
-            # At an optimum, theta's own response to the parameters adds nothing to the slope.
-            steps = coordinates + 1e-7 * np.eye(len(coordinates))[free]
-            nearby = np.array([self.problem(step).log_likelihood(here.solution) for step in steps])
-            return _badness(here), (here.problem.log_likelihood(here.solution) - nearby) / 1e-7
-
-        if free.size:
-            bounds = [self.parameters[index].limits for index in free]
-            options = {"ftol": 1e-9, "gtol": 1e-4, "maxfun": 60}
-            optimize.minimize(
-                descent, start.coordinates[free], jac=True, bounds=bounds, options=options
-            )
-        return min(visited, key=_badness)
-
-    def moved(self, start: Slice, index: int, value: float, held: int | slice) -> Slice:
+    def moved(self, start: Slice, index: int, value: float, held: Held) -> Slice:
         """The best slice with one parameter at this value, and those that are not `held` free."""
         coordinates = start.coordinates.copy()
         coordinates[index] = value
-        return self.climb(self.solve(coordinates, start), held)
+        found = self.solve(coordinates, start.solution)
+        return self.climb(found, held) if np.delete(coordinates, held).size else found
 
     def across(self, peak: Slice, threshold: float, index: int = 0) -> Iterator[Slice]:
         """Slices that span the region around a peak, from edge to edge in each parameter."""
-        if index == len(self.parameters) or peak.solution.value <= threshold + 0.005:
+        if index == len(self.parameters) or peak.value <= threshold + 0.005:
             yield peak
             return
 
         def best_at(value: float) -> Slice:
             return self.moved(peak, index, value, slice(index + 1))
 
-        top, centre = peak.solution.value, float(peak.coordinates[index])
+        drop, centre = peak.value - threshold, float(peak.coordinates[index])
         ends = [
-            edge(
-                lambda value: best_at(value).solution.value,
-                top,
-                top - threshold,
-                centre,
-                limit,
-                0.1,
-            )
+            edge(lambda value: best_at(value).value, peak.value, drop, centre, limit, 0.1)
             for limit in self.parameters[index].limits
         ]
         # Even in angle, as an interval's ends move like a sine across an elliptical region.
         shares = np.sin(np.linspace(0, np.pi / 2, SLICES // 2 + 1)[1:])
+        values = {centre + share * (end - centre) for end in ends for share in shares}
         yield from self.across(peak, threshold, index + 1)
-        for value in {centre + share * (end - centre) for end in ends for share in shares} - {
-            centre
-        }:
+        for value in values - {centre}:
             yield from self.across(best_at(value), threshold, index + 1)
 
 
-def _badness(one: Slice) -> float:
-    return -one.solution.value
+def summits(values: Floats) -> Indices:
+    """The flat positions of a grid's highest local maxima, best first."""
+    tops = np.flatnonzero(values == ndimage.maximum_filter(values, 3, mode="nearest"))
+    return tops[np.argsort(-values.flat[tops], kind="stable")[:PEAKS]]
+
+
+def sample_of(count: int) -> Indices | None:
+    """The rows on which to find peaks first, if there are many."""
+    return np.random.default_rng(0).choice(count, SAMPLE, False) if count > 2 * SAMPLE else None
