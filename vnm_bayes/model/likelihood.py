@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from itertools import starmap
 from operator import add
 from typing import Self
 
@@ -87,12 +88,14 @@ class Likelihood:
         if len(curves) > 64:
             # Go through the sparse matrix over outcomes, never answers by curves.
             return np.asarray(curves @ (self._by_outcome(weights) @ curves.T))
-        total, columns = np.zeros((len(curves),) * 2), np.ascontiguousarray(curves.T)
-        for rows, block in self._blocks:
+        columns = np.ascontiguousarray(curves.T)
+
+        def part(rows: slice, block: sparse.csr_array | Floats) -> Floats:
             margins = block @ columns
             margins *= np.sqrt(weights[rows])[:, None]
-            total += margins.T @ margins
-        return total
+            return np.asarray(margins.T @ margins)
+
+        return reduce(add, starmap(part, self._blocks))
 
     def information(self, weights: Floats) -> Floats:
         """Return ``P' diag(weights) P`` for the paper's P, which leaves out the first outcome."""
@@ -102,20 +105,21 @@ class Likelihood:
         return reduce(add, ((block.T * weights[rows]) @ block for rows, block in self._blocks))
 
     @cached_property
-    def _sample(self) -> tuple[slice, Self]:
-        rows = slice(None, None, len(self.totals) // self._sample_size)
-        return rows, replace(self, differences=self.differences[rows], totals=self.totals[rows])
+    def _stride(self) -> int:
+        stride = len(self.totals) // max(SAMPLE, 20 * len(self.grid))
+        return stride if stride > 2 else 1
 
-    @property
-    def _sample_size(self) -> int:
-        return max(SAMPLE, 20 * len(self.grid))
+    @cached_property
+    def sample(self) -> Self:
+        """An estimate from some of the questions; or, unless there are very many, itself."""
+        if (stride := self._stride) == 1:
+            return self
+        wins, totals = (counts[::stride] * stride for counts in (self.wins, self.totals))
+        return replace(self, differences=self.differences[::stride], wins=wins, totals=totals)
 
     def sampled_gram(self, curves: Floats, weights: Floats) -> Floats:
-        """An estimate of `gram`, from a sample of the questions if there are very many."""
-        if len(self.totals) < 3 * self._sample_size:
-            return self.gram(curves, weights)
-        rows, sample = self._sample
-        return sample.gram(curves, weights[rows] * rows.step)
+        """An estimate of `gram`, from the `sample`."""
+        return self.sample.gram(curves, weights[:: self._stride] * self._stride)
 
     def refined(self, grid: Floats) -> Self:
         """The same likelihood on a grid that has more points."""

@@ -17,6 +17,9 @@ from vnm_bayes.arrays import Floats, Indices
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.model.curve import Curve
 
+# On a grid of at most so many points, it is quickest to keep every ramp.
+FEW = 128
+
 
 class Shape(NamedTuple):
     """Where a curve turns from convex to concave, if it is either, and whether it may fall."""
@@ -103,7 +106,7 @@ class Cone:
 
     def ramps(self, which: Indices | slice = slice(None)) -> Floats:
         """The chosen ramps on the grid, one to a row."""
-        return self._every_ramp[which] if len(self.grid) <= 128 else self._ramps(which)
+        return self._every_ramp[which] if len(self.grid) <= FEW else self._ramps(which)
 
     @cached_property
     def _every_ramp(self) -> Floats:
@@ -119,6 +122,8 @@ class Cone:
 
     def scores(self, gradient: Floats) -> Floats:
         """``ramps() @ gradient``, in time linear in the grid."""
+        if len(self.grid) <= FEW:
+            return self._every_ramp @ gradient
         return self._earned(_tail_sums(gradient))
 
     def shortfalls(self, gradient: Floats) -> Floats:

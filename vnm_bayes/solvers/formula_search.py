@@ -184,7 +184,9 @@ def _rough_weights(margins: Floats, answers: Answers) -> Floats:
     # Obvious questions hide what a far higher precision would gain on the close ones.
     for _ in range(8):
         sharper = 10 * np.vecmat(weights, margins)
-        rising = np.vecdot(answers.chooser.noise.terms(sharper, leads, totals).residuals, sharper) > 0
+        rising = (
+            np.vecdot(answers.chooser.noise.terms(sharper, leads, totals).residuals, sharper) > 0
+        )
         if not rising.any():
             break
         weights[rising] *= 10

@@ -13,8 +13,9 @@ class LinearProgram:
     """Variables between bounds, under rows that can be added at any time."""
 
     def __init__(self, lower: Floats, upper: Floats) -> None:
-        self._highs = highspy.Highs()
-        self._highs.silent()
+        # The bare class, as `Highs` keeps a cycle of callbacks that only a full collection frees.
+        self._highs = highspy._Highs()
+        self._highs.setOptionValue("output_flag", False)
         self._highs.setOptionValue("presolve", "off")
         self._columns = np.arange(len(lower), dtype=np.int32)
         self._highs.addVars(len(lower), lower, upper)
@@ -25,6 +26,8 @@ class LinearProgram:
             self._highs.addRow(lower, upper, len(rows), self._columns, rows)
             return
         count, width = rows.shape
+        if not count:
+            return
         self._highs.addRows(
             count,
             np.full(count, lower, dtype=float),

@@ -68,7 +68,8 @@ class Maximisers:
     @cached_property
     def _held(self) -> bool:
         """Whether the doubtful questions alone pin the curve down, as they usually do."""
-        gram = self.problem.likelihood.gram(self._face, self._doubtful * 1.0)
+        # If a sample of them does, they all do.
+        gram = self.problem.likelihood.sampled_gram(self._face, self._doubtful * 1.0)
         return bool(lapack.dpotrf(gram - _noise(gram) * np.eye(len(gram)))[1] == 0)
 
     @cached_property
@@ -85,7 +86,7 @@ class Maximisers:
             return False
         curves = self._generators
         certain = np.flatnonzero(~self._doubtful)
-        margins = likelihood.differences[certain] @ curves.T
+        margins = likelihood.matrix[certain] @ curves.T
         margins *= np.where(likelihood.wins[certain] > 0, 1, -1)[:, None]
         program = LinearProgram(np.zeros(len(curves)), np.ones(len(curves)))
         program.require(self._seen(curves, self._doubtful), 0, 0)
@@ -205,18 +206,18 @@ def back_off(problem: Problem, supremum: Solution) -> tuple[Problem, Solution]:
     logarithms converge in a few steps.
     """
     aim = SHORTFALL * 0.999
-    price, solution = aim * 10 / max(supremum.size, 1), supremum
+    price, solution = aim * 30 / max(supremum.size, 1), supremum.shoulder
     cheap, dear, power, last = 0.0, np.inf, 1.0, None
     found = problem, supremum
     for _ in range(40):
         priced = replace(problem, price=price)
-        solution = maximise(priced, solution)
+        solution = maximise(priced, solution, 1e-4)
         given_up = max(supremum.value - problem.log_likelihood(solution), 1e-12)
         if given_up <= SHORTFALL:
             value, gap = supremum.value - given_up, supremum.gap + given_up
             found = priced, solution._replace(value=value, gap=gap, restrained=supremum.restrained)
         cheap, dear = (price, dear) if given_up < aim else (cheap, price)
-        if abs(given_up - aim) < 1e-6 or dear < cheap * (1 + 1e-9):
+        if abs(given_up - aim) < SHORTFALL - aim or dear < cheap * (1 + 1e-9):
             break
         if last is not None:
             power = np.clip(np.log(given_up / last[1]) / np.log(price / last[0]), 0.2, 5)

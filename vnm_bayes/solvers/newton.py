@@ -20,6 +20,8 @@ MOST_ITERATIONS = 20_000
 # With many questions, so many steps take their curvature from a sample: with few curves, and with
 # more than a sample can tell apart. Slopes are always exact.
 SAMPLED_STEPS = (30, 6)
+# Once steps gain less than this, the climb has levelled off.
+SHOULDER = 0.015
 EPSILON = float(np.finfo(float).eps)
 
 
@@ -62,13 +64,16 @@ def maximise(problem: Problem, start: Solution | None = None, tolerance: float =
 def _ascend(problem: Problem, start: Solution | None, tolerance: float, rough: float) -> Solution:
     """The first point within the tolerance or, once progress has stopped, the best."""
     likelihood, cone = problem.likelihood, problem.cone
+    if start is None and likelihood.sample is not likelihood:
+        start = _ascend(replace(problem, likelihood=likelihood.sample), None, 100, np.inf)
     curves, weights, *_ = problem.feasible(start)
     point = _evaluate(problem, curves, weights)
     if start is not None and point.value < 10 * likelihood.coin_flips - 100:
         # At a high precision, a neighbour's solution can be a far worse start than none.
-        return _ascend(problem, None, tolerance, rough)
+        curves, weights, *_ = problem.feasible()
+        point = _evaluate(problem, curves, weights)
     answers = float(likelihood.totals.sum())
-    best, patience = Solution(curves, weights), 240
+    best, patience, shoulder, last = Solution(curves, weights), 240, None, point.value
     for step in range(MOST_ITERATIONS):
         gradient = likelihood.transposed @ point.residuals
         if problem.tether is not None:
@@ -79,7 +84,12 @@ def _ascend(problem: Problem, start: Solution | None, tolerance: float, rough: f
         multiplier = _multiplier(problem, curves, point.weights, gradient)
         candidates = cone.best(gradient, multiplier + problem.price, max(8, len(curves)))
         gap = max(min(_best_climb(problem, candidates, gradient, reach) - climb, -point.value), 0)
-        solution = Solution(curves, point.weights, point.value, gap, point.residuals)
+        solution = Solution(
+            curves, point.weights, point.value, gap, point.residuals, False, shoulder
+        )
+        if shoulder is None or point.value > last + SHOULDER:
+            shoulder = Solution(curves, point.weights)
+        last = point.value
         if gap <= tolerance:
             return solution
         # At huge precisions, rounding can hold the gap up: take the best of a few more steps.
@@ -205,11 +215,16 @@ def _newton_target(
 def _search(
     problem: Problem, curves: Floats, point: _Point, target: Floats, slopes: Floats, noise: float
 ) -> _Point:
-    """Backtrack from `target` until the objective has risen enough."""
-    promised = float(slopes @ (target - point.weights))
-    step = 1.0
-    while True:
-        trial = _evaluate(problem, curves, target)
-        if trial.value >= point.value + 1e-4 * step * promised - noise or step < 1e-12:
-            return trial
+    """Backtrack from `target` until the objective has risen enough, or go further if that pays."""
+    direction = target - point.weights
+    promised = float(slopes @ direction)
+    trial, step = _evaluate(problem, curves, target), 1.0
+    # A parabola gains half of what its slope promises; the tail of separated answers, 63%.
+    if trial.value - point.value > 0.61 * promised + noise and problem.precisions == (0, np.inf):
+        beyond = target + 5 * direction
+        if beyond.min() >= 0 and (far := _evaluate(problem, curves, beyond)).value > trial.value:
+            return far
+    while not trial.value >= point.value + 1e-4 * step * promised - noise and step > 1e-12:
         step, target = step / 3, (target + 2 * point.weights) / 3
+        trial = _evaluate(problem, curves, target)
+    return trial

@@ -19,7 +19,10 @@ MOST_FREE_OUTCOMES = 1000
 
 
 class Solution(NamedTuple):
-    """A sum of curves, its objective, and a proven bound on how far that is from the maximum."""
+    """A sum of curves, its objective, and a proven bound on how far that is from the maximum.
+
+    Newton's method adds the `residuals`, and the `shoulder` at which its climb levelled off.
+    """
 
     curves: Floats
     weights: Floats
@@ -27,6 +30,7 @@ class Solution(NamedTuple):
     gap: float = np.inf
     residuals: Floats | None = None
     restrained: bool = False
+    shoulder: "Solution | None" = None
 
     @property
     def theta(self) -> Floats:
