@@ -108,20 +108,23 @@ def sample(
 
 
 def run(sampler: Any, **settings: Any) -> Trace:
-    """One run of nutpie: its points and statistics, by chain and draw."""
+    """One run of nutpie: its points and statistics after warm-up, by chain and draw."""
     import nutpie
+    import pyarrow as pa
 
     # When it blocks, nutpie swallows Ctrl-C and returns half a trace.
-    running = nutpie.sample(sampler, save_warmup=False, blocking=False, **settings)
+    running = nutpie.sample(sampler, blocking=False, return_raw_trace=True, **settings)
     try:
-        tree = running.wait()
+        points, statistics = running.wait().get_arrow_trace()
     except RuntimeError as error:
         raise SolverError("The sampler could not start on these answers; use fit_mle.") from error
     except BaseException:
         running.cancel()
         raise
-    statistics = {name: tree["sample_stats"][name].to_numpy() for name in STATISTICS}
-    return {"point": tree["posterior"]["point"].to_numpy(), **statistics}
+    trace = {name: np.array([pa.array(chain[name]) for chain in statistics]) for name in STATISTICS}
+    flat = np.array([pa.array(chain["point"]).flatten() for chain in points])
+    trace["point"] = flat.reshape(*trace["energy"].shape, -1)
+    return {name: values[:, settings["tune"] :] for name, values in trace.items()}
 
 
 def convergence(series: Floats) -> dict[str, Any]:
