@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from reference import flags_allowed, person
 
 import vnm_bayes as vb
-from vnm_bayes.data import examples, tables
+from vnm_bayes.data import examples, formats, tables
 from vnm_bayes.data.numbers import readings
 
 CLEAN = """person,a_x1,a_p1,b_x1,b_p1,b_x2,b_p2,choice
@@ -158,7 +158,7 @@ def test_limits_are_refused(tmp_path, monkeypatch):
     with pytest.raises(vb.InputError, match="more than 2 rows"):
         read(tmp_path, CLEAN)
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(tables.MOST_BYTES + 1)
+        file.truncate(formats.MOST_BYTES + 1)
     with pytest.raises(vb.InputError, match="limit of 1 GB"):
         vb.read_choices(tmp_path / "huge.csv")
 

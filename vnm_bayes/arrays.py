@@ -9,6 +9,9 @@ type Floats = NDArray[np.float64]
 type Indices = NDArray[np.intp]
 type Mask = NDArray[np.bool_]
 
+# Long arrays are worked on so many rows at a time, which stay in the processor's cache.
+BLOCK = 32_768
+
 
 def as_floats(name: str, values: ArrayLike | None) -> Floats:
     """Return a copy of an argument as an array of floats."""

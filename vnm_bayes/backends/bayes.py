@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats
-from vnm_bayes.backends.graph import Posterior
-from vnm_bayes.backends.mle import curve_flags
+from vnm_bayes.backends.answer_flags import posterior_flags
+from vnm_bayes.backends.graph import PersonGraph
 from vnm_bayes.backends.sampling import Effort, Standard, check_run, sample
 from vnm_bayes.data.choices import Choices
-from vnm_bayes.data.simulation import Seed, whole_seed
+from vnm_bayes.data.seeds import Seed, whole_seed
 from vnm_bayes.errors import warned
 from vnm_bayes.model.answers import Answers
 from vnm_bayes.model.assumptions import Assumptions
@@ -19,8 +19,6 @@ from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.export import posterior as exported
 from vnm_bayes.result.export import shown_outcomes
 from vnm_bayes.result.fit import Fit
-from vnm_bayes.solvers.formula_search import search_of
-from vnm_bayes.solvers.newton import maximise
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -125,19 +123,19 @@ def infer(
 ) -> Fit:
     """`fit_bayes` for admitted choices, without warnings."""
     check_run(draws, chains)
-    posterior = _posterior(choices, assumptions, prior)
-    if assumptions.family:
-        # A formula's few parameters are often almost perfectly correlated.
+    graph = _graph(choices, assumptions, prior)
+    if assumptions.family or graph.prior.floor:
+        # A formula's parameters, and a population's traits, are often almost perfectly correlated.
         effort = effort._replace(adaptation="low_rank")
 
     def watch(points: Floats) -> Floats:
-        return watched(choices, Draws(posterior.prior, posterior.traits(points), {}))
+        return watched(choices, Draws(graph.prior, graph.traits(points), {}))
 
     points, statistics, checks = sample(
-        posterior, watch, effort, draws, chains, whole_seed(seed), progress
+        graph, watch, effort, draws, chains, whole_seed(seed), progress
     )
-    result = Draws(posterior.prior, posterior.traits(points), statistics)
-    flags = answer_flags(choices, result) | effort.standard.flags(checks)
+    result = Draws(graph.prior, graph.traits(points), statistics)
+    flags = posterior_flags(choices, result) | effort.standard.flags(checks)
     return Fit("posterior", choices, assumptions, result, flags, checks)
 
 
@@ -145,14 +143,6 @@ def watched(choices: Choices, draws: Draws) -> Floats:
     """What must converge: all that ArviZ is shown, by chain, draw and quantity."""
     variables = exported(draws, shown_outcomes(choices)).values()
     return np.dstack([np.atleast_3d(variable) for variable in variables])
-
-
-def answer_flags(choices: Choices, draws: Draws) -> dict[str, str]:
-    """What the best curve says about the answers, at the posterior's rival parameters."""
-    chooser = draws.prior.chooser
-    coordinates = np.median(draws.traits, axis=(0, 1))[chooser.generators.count :]
-    problem = search_of(choices, chooser.assumptions).problem(coordinates)
-    return curve_flags(problem, maximise(problem))
 
 
 def pymc_model(
@@ -190,12 +180,10 @@ def pymc_model(
         weighting=weighting,
     )
     choices = assumptions.admit(choices, domain_of(prior, domain))
-    return _posterior(choices, assumptions, prior).model()
+    return _graph(choices, assumptions, prior).model()
 
 
-def _posterior(
-    choices: Choices, assumptions: Assumptions, prior: Beliefs | TraitPrior
-) -> Posterior:
+def _graph(choices: Choices, assumptions: Assumptions, prior: Beliefs | TraitPrior) -> PersonGraph:
     if not isinstance(prior, TraitPrior):
         prior = prior_on(prior, choices.domain, choices.small_stake, assumptions)
-    return Posterior(Answers.of(choices, prior.chooser), prior)
+    return PersonGraph(Answers.of(choices, prior.chooser), prior)

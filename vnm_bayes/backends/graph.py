@@ -15,6 +15,7 @@ from vnm_bayes.arrays import Floats
 from vnm_bayes.model.answers import Answers
 from vnm_bayes.model.chooser import Chooser
 from vnm_bayes.model.noise import PROBIT_SCALE
+from vnm_bayes.model.parameter import Library
 from vnm_bayes.model.prior import TraitPrior
 
 if TYPE_CHECKING:
@@ -22,11 +23,13 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
+class PersonGraph:
     """One person's answers and a prior, as a `Graph`.
 
     A weight is ``scale * softplus(y)``: exponential in y while the answers cannot tell it from
     zero, and linear beyond, where they constrain sums of weights. Both keep the density round.
+    Where sigma has a floor, the prior's precision may run far beyond anything that the answers
+    feel, so there it is exponential in the weights' sum.
     """
 
     answers: Answers
@@ -67,9 +70,15 @@ class Posterior:
     def traits(self, points: Floats) -> Floats:
         chooser = self.prior.chooser
         weights = self._scales * special.softplus(points[..., : len(self._scales)])
-        return np.asarray(
-            chooser.with_noise(chooser.joined(weights, points), *self.prior.sigma_terms)
-        )
+        drawn = self._drawn(chooser.joined(weights, points), np.prod(self.prior.sigma_terms))[0]
+        return np.asarray(chooser.with_noise(drawn, *self.prior.sigma_terms))
+
+    def _drawn(self, free: Any, floor: Any, xp: Library = np) -> tuple[Any, Any]:
+        """The traits as the prior draws them, and the log Jacobian of their coordinates."""
+        total = self.prior.chooser.precisions(free)
+        excess = 10 * floor * total + 1e-12
+        stretch = xp.expm1(excess) / excess
+        return self.prior.chooser.pinned(free, total * stretch, xp), excess - xp.log(stretch)
 
     def model(self) -> "pm.Model":
         import pymc as pm
@@ -89,11 +98,12 @@ class Posterior:
             point = pm.Flat("coordinates", shape=self.size)
             softplus = pt.softplus(point[:count])
             free = chooser.joined(scales * softplus, point, pt)
-            normals = whitener @ (chooser.coordinates(free, pt) - mean)
-            jacobian = (point[:count] - softplus - pt.log(free[:count])).sum()
+            drawn, jacobian = self._drawn(free, noise[0] * noise[1], pt)
+            normals = whitener @ (chooser.coordinates(drawn, pt) - mean)
+            jacobian += (point[:count] - softplus - pt.log(free[:count])).sum()
             pm.Potential("prior", jacobian - (normals**2).sum() / 2)
 
-            traits = chooser.with_noise(free, noise[0], noise[1], pt)
+            traits = chooser.with_noise(drawn, noise[0], noise[1], pt)
             precision = pm.Deterministic("precision", chooser.precisions(traits))
             pm.Deterministic("weights", traits[:count])
             on_knots = pt.as_tensor(np.array([chooser.generators.features(knots)]))

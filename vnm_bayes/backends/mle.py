@@ -3,14 +3,13 @@
 from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
 from numpy.typing import ArrayLike
 
+from vnm_bayes.backends.answer_flags import curve_flags
 from vnm_bayes.backends.rivals import best_of
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.errors import SolverError, check_option, warned
 from vnm_bayes.model.assumptions import Assumptions
-from vnm_bayes.model.shapes import SHAPES, Cone
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.flags import flag
 from vnm_bayes.result.region import Region
@@ -18,7 +17,6 @@ from vnm_bayes.result.slices import slices_of
 from vnm_bayes.solvers.conic import CONIC_SOLVERS, maximise_conic
 from vnm_bayes.solvers.formula_search import search_of
 from vnm_bayes.solvers.maximisers import Maximisers
-from vnm_bayes.solvers.newton import maximise
 from vnm_bayes.solvers.problem import Problem, Solution
 
 # Equally good curves that differ by more than this in utility make a fit "unidentified".
@@ -153,33 +151,6 @@ def _checked_conic(
             "solver='newton'."
         )
     return solution._replace(gap=max(certified.gap + shortfall, 0))
-
-
-def curve_flags(problem: Problem, best: Solution) -> dict[str, str]:
-    """What the best curve says about the answers themselves, whichever backend fits them."""
-    flags: dict[str, str] = {}
-    if not best.precision:
-        flags |= flag("no_signal")
-    elif problem.cone.shape == SHAPES["concave"] and len(problem.grid) > 2:
-        straight = np.abs(best.theta / best.precision - problem.cone.line).max() < 1e-6
-        flags |= flag("linear") if straight else {}
-    if (gain := _gain_from_reversal(problem, best)) > 10:
-        flags |= flag("reversed", gain=gain)
-    return flags
-
-
-def _gain_from_reversal(problem: Problem, best: Solution) -> float:
-    """How much better the opposite answers fit; 0 if these answers fit well as they are."""
-    likelihood = problem.likelihood
-    if best.value > 0.7 * likelihood.coin_flips or problem.cone.shape.may_fall:
-        return 0.0
-    opposite = likelihood.flipped()
-    if maximise(Problem(opposite, problem.cone), tolerance=1).value < best.value + 5:
-        return 0.0
-    # Any increasing curve may compete, as a risk seeker looks like a reversed risk averter.
-    rising = Cone(SHAPES["increasing"], problem.grid)
-    values = [maximise(Problem(one, rising), tolerance=0.1).value for one in (opposite, likelihood)]
-    return values[0] - values[1]
 
 
 def _binding_limits(problem: Problem, solution: Solution, assumptions: Assumptions) -> list[str]:

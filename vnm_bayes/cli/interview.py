@@ -45,8 +45,7 @@ def run(arguments: Namespace) -> None:
         else:
             say("There is nothing to undo.")
     if len(interview):
-        low, high = interview.domain
-        say(interview.band([low + (high - low) * k / 4 for k in (1, 2, 3)]).rename(index=number))
+        say(interview.band(interview.domain.quartiles).rename(index=number))
         if arguments.returns:
             say(f"Expected regret of investing now: {number(interview.expected_regret)}")
         print(f"{len(interview)} answers are saved in {arguments.file}. The same command resumes.")

@@ -1,7 +1,6 @@
 """Questions with their answers."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self, overload
@@ -11,16 +10,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats, Indices, Mask, freeze
+from vnm_bayes.data.branches import Place, check_inside, dominant, settle_questions
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.labels import find_label
-from vnm_bayes.data.lottery import Lottery, as_lottery, settle_branches
+from vnm_bayes.data.lottery import Lottery, as_lottery
 from vnm_bayes.errors import InputError
 
 # The share of each answer that goes to lottery A.
 ANSWERS = {"A": 1.0, "B": 0.0, "tie": 0.5}
 NO_COLUMNS = pd.DataFrame()
-# Rows are checked in blocks that fit in the processor's cache.
-BLOCK = 32_768
 
 
 class Question(NamedTuple):
@@ -203,7 +201,7 @@ class Choices:
     def on_domain(self, domain: ArrayLike) -> Self:
         """The same choices with utility 0 and 1 at other outcomes."""
         declared = Domain.declared(domain)
-        _check_inside(declared, self.outcomes, _row_number)
+        check_inside(declared, self.outcomes, _row_number)
         return replace(self, domain=declared)
 
     def one_by_one(self) -> Self:
@@ -214,14 +212,7 @@ class Choices:
 
     def dominant(self) -> Floats:
         """For each row, 1 if A stochastically dominates B, 0 if B dominates A, or else NaN."""
-        signed = self.probabilities * np.array([[1.0], [-1.0]])
-        a_better, b_better = np.zeros((2, len(self)), dtype=bool)
-        for side, branch in np.ndindex(self.outcomes.shape[1:]):
-            at_least = self.outcomes >= self.outcomes[:, side, branch, None, None]
-            advantage = np.einsum("ksb,ksb->k", signed, at_least)
-            a_better |= advantage > 1e-6
-            b_better |= advantage < -1e-6
-        return np.where(a_better != b_better, a_better, np.nan)
+        return dominant(self.outcomes, self.probabilities)
 
     def summary(self) -> pd.Series:
         """Count the people, answers, unanswered rows, outcomes and dominance violations.
@@ -233,14 +224,14 @@ class Choices:
         >>> int(study.summary()["people"])
         3
         """
-        dominant = self.dominant()
+        better = self.dominant()
         counts = {
             "people": max(len(self._people), 1),
             "answers": self.n_answers,
             "unanswered": np.isnan(self.answers).sum(),
             "outcomes": len(pd.unique(self.outcomes.ravel(order="K"))),
-            "answers with a dominant option": self.counts[self.answered & (dominant >= 0)].sum(),
-            "dominance violations": self.counts[self.answers == 1 - dominant].sum(),
+            "answers with a dominant option": self.counts[self.answered & (better >= 0)].sum(),
+            "dominance violations": self.counts[self.answers == 1 - better].sum(),
         }
         return pd.Series(counts, dtype=float if (self.counts % 1).any() else "int64")
 
@@ -303,30 +294,14 @@ def checked_choices(
     counts: Floats | None = None,
     columns: pd.DataFrame | None = None,
     domain: ArrayLike | None = None,
-    place: Callable[[int], str] = _row_number,
+    place: Place = _row_number,
 ) -> Choices:
     """Check arrays of shape (rows, 2, branches), padded with NaN, and keep them as `Choices`."""
     rows = len(outcomes)
     if rows == 0 and domain is None:
         raise InputError("There are no questions and no answers; give at least one row.")
 
-    def settle(start: int) -> tuple[float, float, float]:
-        block = slice(start, start + BLOCK)
-        for side, name in enumerate("AB"):
-            settle_branches(
-                outcomes[block, side],
-                probabilities[block, side],
-                lambda row, name=name: f"{place(start + row)}: lottery {name}",  # type: ignore[misc]
-            )
-        stakes = np.abs(outcomes[block])
-        with np.errstate(invalid="ignore"):
-            stakes += 0 / stakes
-        return outcomes[block].min(), outcomes[block].max(), np.fmin.reduce(stakes, axis=None)
-
-    with ThreadPoolExecutor(2) as pool:
-        extremes = list((pool.map if rows > BLOCK else map)(settle, range(0, rows, BLOCK)))
-    lows, highs, stakes = np.reshape(extremes, (-1, 3)).T
-    ends = Domain(float(lows.min(initial=np.inf)), float(highs.max(initial=-np.inf)))
+    ends, small_stake = settle_questions(outcomes, probabilities, place)
     if rows and ends.is_a_point:
         raise InputError(
             f"{place(0)} and every other row pay only {ends.low:,.10g}. Utility needs at least two "
@@ -334,24 +309,16 @@ def checked_choices(
         )
     if domain is not None:
         ends = Domain.declared(domain)
-        _check_inside(ends, outcomes, place)
+        check_inside(ends, outcomes, place)
     return Choices(
         outcomes,
         probabilities,
         np.full(rows, np.nan) if answers is None else answers,
         np.ones(rows) if counts is None else counts,
         ends,
-        float(np.nanmin(stakes)) if rows else ends.width / 100,
+        small_stake if rows else ends.width / 100,
         pd.DataFrame() if columns is None else columns,
     )
-
-
-def _check_inside(domain: Domain, outcomes: Floats, place: Callable[[int], str]) -> None:
-    for row, side, branch in np.argwhere(domain.excludes(outcomes))[:1]:
-        raise InputError(
-            f"{place(row)}: lottery {'AB'[side]} pays {outcomes[row, side, branch]:,.10g}, outside "
-            f"the domain {domain}. Widen the domain, or leave it out to use the outcomes' range."
-        )
 
 
 def answer_share(answer: object, place: str) -> float:

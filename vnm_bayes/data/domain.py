@@ -31,6 +31,10 @@ class Domain(NamedTuple):
         return self.high - self.low
 
     @property
+    def quartiles(self) -> Floats:
+        return np.linspace(*self, 5)[1:-1]
+
+    @property
     def slack(self) -> float:
         """Outcomes closer than this, such as 0.1 + 0.2 and 0.3, are one outcome."""
         return 1e-12 * self.width + 1e-15 * max(abs(self.low), abs(self.high))

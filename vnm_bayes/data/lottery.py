@@ -1,11 +1,12 @@
-"""A lottery over amounts of money, and the rules that every lottery obeys."""
+"""A lottery over amounts of money."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from vnm_bayes.arrays import Floats, as_floats, freeze
+from vnm_bayes.data.branches import settle_branches
 from vnm_bayes.errors import InputError
 
 
@@ -78,76 +79,3 @@ class Lottery:
 
 def as_lottery(lottery: Lottery | Mapping[float, float]) -> Lottery:
     return lottery if isinstance(lottery, Lottery) else Lottery(lottery)
-
-
-def settle_branches(outcomes: Floats, probabilities: Floats, place: Callable[[int], str]) -> None:
-    """Check lotteries, one to a row, and in place make their probabilities sum to 1.
-
-    Blank branches get probability 0 and repeat an outcome of their row, so that later code needs
-    no masks. `place` names a row in a message.
-    """
-
-    def refuse(wrong: np.ndarray, problem: str) -> None:
-        if wrong.any():
-            row, branch = np.argwhere(wrong)[0]
-            details = problem.format(x=outcomes[row, branch], p=probabilities[row, branch])
-            raise InputError(f"{place(row)} {details}")
-
-    refuse(
-        np.isnan(probabilities) > np.isnan(outcomes),
-        "has the outcome {x:,.10g} with no probability; fill it in, or blank the whole branch.",
-    )
-    refuse(
-        probabilities > 1.5,
-        "has the probability {p:.6g}, and probabilities must sum to 1. If these are percentages, "
-        "divide them by 100 or write them with a % sign.",
-    )
-    refuse(probabilities < 0, "has the probability {p:.6g}; probabilities lie between 0 and 1.")
-    possible = probabilities > 0
-    refuse(
-        possible > np.isfinite(outcomes),
-        "has a missing or infinite outcome ({x}) with probability {p:.6g}; give a finite amount.",
-    )
-    np.fmax(probabilities, 0, out=probabilities)
-    if _single_precision(probabilities[:200]).any():
-        np.copyto(probabilities, probabilities.round(4), where=_single_precision(probabilities))
-    totals = probabilities.sum(axis=1)
-    if (inexact := np.flatnonzero(np.abs(totals - 1) > 1e-15)).size:
-        far = inexact[np.abs(totals[inexact] - 1) > 1e-6]
-        for row in far[~_explained_by_rounding(probabilities[far])][:1]:
-            raise InputError(
-                f"{place(row)} has probabilities that sum to {totals[row]:.6g}, not 1. Correct "
-                "them, or add the missing branch."
-            )
-        probabilities[inexact] /= totals[inexact, None]
-    if not possible.all():
-        # Branch-free: NaN where a branch cannot happen, then the row's highest outcome there.
-        with np.errstate(invalid="ignore"):
-            outcomes += 0 / possible
-        highest = np.fmax.reduce(outcomes, axis=1, keepdims=True)
-        np.fmin(outcomes, highest, out=outcomes)
-    outcomes += 0  # turns -0.0 into 0.0
-
-
-def _single_precision(probabilities: Floats) -> np.ndarray:
-    """Mark the likes of 0.05999999866, which is how single precision stores 0.06."""
-    error = np.abs(probabilities.round(4) - probabilities)
-    return (error > 1e-13) & (error < 6e-8 * probabilities)
-
-
-def _explained_by_rounding(probabilities: Floats) -> np.ndarray:
-    """Mark rows that are a lottery's probabilities rounded to two or more decimals.
-
-    Two probabilities that sum to 1 still do when rounded, except for exact halves such as 0.125
-    and 0.875. So 0.5 and 0.49 are a slip, while 0.33 three times is rounding.
-    """
-    miss = np.abs(probabilities.sum(axis=1) - 1)
-    branches = (probabilities > 0).sum(axis=1)
-    explained = np.zeros(len(probabilities), dtype=bool)
-    for decimals in (6, 5, 4, 3, 2):
-        rounded = np.abs(probabilities - probabilities.round(decimals)).max(axis=1) < 1e-7
-        explained |= rounded & (miss < branches * 0.5 * 10.0**-decimals - 2e-7)
-    eighths = np.abs(probabilities - (probabilities * 8).round() / 8).max(axis=1) < 0.00501
-    return explained | (
-        eighths & ((probabilities * 8).round() % 2 == 1).any(axis=1) & (miss < 0.0101)
-    )

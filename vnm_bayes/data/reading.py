@@ -15,8 +15,9 @@ from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices, checked_choices
+from vnm_bayes.data.formats import read_table
 from vnm_bayes.data.layout import Branches, Layout, Parts
-from vnm_bayes.data.tables import Source, plain, read_table
+from vnm_bayes.data.tables import Source, plain
 from vnm_bayes.errors import InputError, warn
 
 # How the BIDS standard names a person in a file's name.

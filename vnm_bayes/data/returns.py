@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats, as_floats, freeze
 from vnm_bayes.data.dates import date_columns, date_order
+from vnm_bayes.data.formats import read_table
 from vnm_bayes.data.numbers import read_numbers
-from vnm_bayes.data.tables import Source, Table, plain, read_table
+from vnm_bayes.data.tables import Source, Table, plain
 from vnm_bayes.errors import InputError, check_option, check_whole, is_number, warn
 
 CASH = "cash"

@@ -1,8 +1,6 @@
 """Random questions, and the answers of a simulated person."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,10 +8,9 @@ from numpy.typing import ArrayLike
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices, check_choices, checked_choices
 from vnm_bayes.data.domain import Domain
+from vnm_bayes.data.seeds import Seed
+from vnm_bayes.data.utilities import Utility, evaluate
 from vnm_bayes.errors import InputError, check_positive, check_whole
-
-type Seed = int | np.random.Generator | np.random.SeedSequence | None
-type Utility = Callable[[Any], Any]
 
 PROBABILITY_STEPS = 20
 MOST_PRIZES = 3
@@ -135,47 +132,3 @@ def simulate(utility: Utility, *, sigma: float, questions: Choices, seed: Seed =
     errors = np.random.default_rng(seed).spawn(1)[0].gumbel(scale=sigma, size=expected.shape)
     felt_a, felt_b = (expected + errors).T
     return replace(questions, answers=(felt_a >= felt_b) * 1.0, counts=np.ones(len(questions)))
-
-
-def evaluate(utility: Utility, outcomes: Floats) -> Floats:
-    """Apply a user's utility function, written for arrays or for one number."""
-    if not callable(utility):
-        raise InputError(f"{utility!r} is not a utility function; give one such as np.sqrt.")
-    with np.errstate(all="ignore"):
-        try:
-            values = np.asarray(utility(outcomes.ravel()), dtype=float).reshape(outcomes.shape)
-        except (TypeError, ValueError):
-            values = np.vectorize(utility, otypes=[float])(outcomes)
-    for outcome in outcomes[~np.isfinite(values)][:1]:
-        raise InputError(
-            f"The utility of {outcome:,.10g} is not finite; give a function that is finite on the "
-            "whole domain."
-        )
-    return values
-
-
-def unit_utility(utility: Utility, grid: Floats) -> Floats:
-    """A user's utility function on a rising grid, rescaled to run from 0 to 1."""
-    values = evaluate(utility, grid)
-    if values[-1] <= values[0]:
-        raise InputError(
-            f"The utility function is no higher at {grid[-1]:,.10g} than at {grid[0]:,.10g}; give "
-            "one that rises over the domain."
-        )
-    return np.asarray((values - values[0]) / (values[-1] - values[0]))
-
-
-def whole_seed(seed: Seed) -> int:
-    """A seed that can be recorded: the user's own, or one drawn from it."""
-    if isinstance(seed, int | np.integer):
-        check_whole("seed", int(seed), 0)
-        return int(seed) % 2**62
-    return int(np.random.default_rng(seed).integers(2**32))
-
-
-def scaled_utility(utility: Utility, sigma: float, grid: Floats) -> Floats:
-    """theta on a rising grid, for a utility function and a sigma in that function's units."""
-    check_positive("sigma", sigma)
-    return np.asarray(
-        unit_utility(utility, grid) * np.ptp(evaluate(utility, grid[[0, -1]])) / sigma
-    )

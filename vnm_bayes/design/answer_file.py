@@ -8,9 +8,9 @@ import pandas as pd
 
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.domain import Domain
+from vnm_bayes.data.formats import read_table
 from vnm_bayes.data.numbers import read_numbers
 from vnm_bayes.data.reading import read_choices
-from vnm_bayes.data.tables import read_table
 from vnm_bayes.errors import InputError
 from vnm_bayes.files import atomic
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from vnm_bayes.data.choices import Choices, Question, answer_share
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.returns import Returns
-from vnm_bayes.data.simulation import Seed, whole_seed
+from vnm_bayes.data.seeds import Seed, whole_seed
 from vnm_bayes.data.tables import Source
 from vnm_bayes.design.answer_file import AnswerFile
 from vnm_bayes.design.candidates import candidates, in_random_order
@@ -89,11 +89,11 @@ class Interview:
 
         rng = self._rng(0, 0)
         self._pool = candidates(self.domain, rng)
-        weights = design_prior(prior, self.domain, self._pool.small_stake, shape)
-        self._shape = weights.chooser.assumptions.shape
-        self._margins = row_margins(self._pool, weights.basis)
-        self._start = Particles.drawn(weights, rng)
-        self._goal: WholeCurve | BestPortfolio = WholeCurve.on(weights)
+        trait_prior = design_prior(prior, self.domain, self._pool.small_stake, shape)
+        self._shape = trait_prior.chooser.assumptions.shape
+        self._margins = row_margins(self._pool, trait_prior.basis)
+        self._start = Particles.drawn(trait_prior, rng)
+        self._goal: WholeCurve | BestPortfolio = WholeCurve.on(trait_prior)
         self._stop_regret = stop_regret
         if returns is not None and wealth is not None and outcomes is not None:
             if stop_regret is not None:
@@ -102,7 +102,7 @@ class Interview:
                 raise InputError(f"A portfolio needs shape='concave', not {self._shape!r}.")
             market = market_of(returns, wealth, outcomes, max_weight)[1]
             check_stakes(self.domain, market, "or invest less")
-            self._goal = BestPortfolio.on(weights, market, rng)
+            self._goal = BestPortfolio.on(trait_prior, market, rng)
         elif any(x is not None for x in (returns, wealth, outcomes, stop_regret)):
             raise InputError("To aim at a portfolio, give all of returns=, wealth= and outcomes=.")
 

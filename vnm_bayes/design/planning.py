@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
-from tqdm.auto import tqdm
 
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.domain import Domain
-from vnm_bayes.data.simulation import Seed, Utility, random_questions, scaled_utility, unit_utility
+from vnm_bayes.data.seeds import Seed
+from vnm_bayes.data.simulation import random_questions
+from vnm_bayes.data.utilities import Utility, scaled_utility, unit_utility
 from vnm_bayes.design.candidates import candidates, in_random_order
 from vnm_bayes.design.goals import WholeCurve, chances, most_informative
 from vnm_bayes.design.particles import Particles, design_prior
@@ -18,6 +19,7 @@ from vnm_bayes.errors import InputError, check_level, check_option, check_positi
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.likelihood import row_margins
 from vnm_bayes.model.prior import Beliefs
+from vnm_bayes.parallel import tracked
 
 MOST_QUESTIONS = 2000
 
@@ -50,14 +52,14 @@ def design_questionnaire(
     _check_size(n)
     rng = np.random.default_rng(seed)
     pool = candidates(Domain.declared(domain), rng)
-    weights = design_prior(prior, pool.domain, pool.small_stake, shape)
-    people = weights.draw(3000, rng)
-    chance = chances(people, row_margins(pool, weights.basis))
+    trait_prior = design_prior(prior, pool.domain, pool.small_stake, shape)
+    people = trait_prior.draw(3000, rng)
+    chance = chances(people, row_margins(pool, trait_prior.basis))
     noise = (chance * (1 - chance)).mean(axis=0)
     chance = (chance - chance.mean(axis=0)) / len(people) ** 0.5
 
     # Kalman updates of the covariances between utility and each candidate's expected answer.
-    cross = WholeCurve.on(weights).targets(people).T @ chance / len(people) ** 0.5
+    cross = WholeCurve.on(trait_prior).targets(people).T @ chance / len(people) ** 0.5
     variances, seen, chosen = (chance**2).sum(axis=0, dtype=float), np.zeros((n, len(pool))), []
     for turn in range(n):
         best = int(((cross**2).sum(axis=0) / (variances + noise)).argmax())
@@ -122,17 +124,17 @@ def plan_study(
     if sigma is not None:
         check_positive("sigma", sigma)
     rng, ends = np.random.default_rng(seed), Domain.declared(domain)
-    weights = design_prior(prior, ends, ends.width / 100, shape)
-    goal, grid = WholeCurve.on(weights), np.linspace(*ends, 2001)
+    trait_prior = design_prior(prior, ends, ends.width / 100, shape)
+    goal, grid = WholeCurve.on(trait_prior), np.linspace(*ends, 2001)
     if not isinstance(design, Choices):
         check_option("design", design, ["fixed", "adaptive", "random"])
     if design == "fixed":
         design = design_questionnaire(sizes[-1], domain=ends, shape=shape, prior=prior, seed=rng)
 
     def learning(questions: Choices, theta: Curve) -> Iterator[Particles]:
-        particles = Particles.drawn(weights, rng)
+        particles = Particles.drawn(trait_prior, rng)
         margins, chance = (
-            row_margins(questions, weights.basis),
+            row_margins(questions, trait_prior.basis),
             special.expit(row_margins(questions, theta)),
         )
         for turn in range(sizes[-1]):
@@ -146,8 +148,8 @@ def plan_study(
                 yield particles
 
     results = []
-    for _ in tqdm(range(people), "Simulated people", delay=2, leave=False, disable=not progress):
-        drawn = weights.chooser.theta(weights.draw(1, rng)[0])
+    for _ in tracked(range(people), "Simulated people", progress):
+        drawn = trait_prior.chooser.theta(trait_prior.draw(1, rng)[0])
         values = drawn.normalised()(grid) if utility is None else unit_utility(utility, grid)
         precision = drawn.values[-1] if sigma is None else 1 / sigma
         if utility is not None and sigma is not None:

@@ -11,7 +11,7 @@ from vnm_bayes.arrays import Floats, as_floats
 from vnm_bayes.data.choices import Choices, Question
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.lottery import Lottery
-from vnm_bayes.data.simulation import Utility
+from vnm_bayes.data.utilities import Utility
 from vnm_bayes.design.scores import score_questions, weighted_questions
 from vnm_bayes.errors import InputError, check_whole
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices, check_choices
-from vnm_bayes.data.simulation import Utility, scaled_utility
+from vnm_bayes.data.utilities import Utility, scaled_utility
 from vnm_bayes.diagnostics.identification import Spectrum
 from vnm_bayes.errors import InputError
 from vnm_bayes.model.likelihood import Likelihood

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import special
-from tqdm.auto import tqdm
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.backends.bayes import infer
 from vnm_bayes.backends.mle import estimate
 from vnm_bayes.data.choices import Choices
-from vnm_bayes.data.simulation import Seed
+from vnm_bayes.data.seeds import Seed
 from vnm_bayes.errors import InputError, check_whole, warn
 from vnm_bayes.model.noise import LOGIT
+from vnm_bayes.parallel import tracked
 from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.fit import Fit, check_fit
 
@@ -97,7 +97,7 @@ def _left_out(fit: Fit) -> Floats | None:
 
 def _cross_validated(fit: Fit, answers: Choices, fold: np.ndarray, progress: bool) -> Floats:
     scores, draws = np.empty(len(answers)), fit.uncertainty
-    for held in tqdm(np.unique(fold), "Folds", delay=2, leave=False, disable=not progress):
+    for held in tracked(np.unique(fold), "Folds", progress):
         seen, unseen = answers[fold != held], answers[fold == held]
         if isinstance(draws, Draws):
             refit = infer(

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices, check_choices
 from vnm_bayes.data.domain import Domain
-from vnm_bayes.data.simulation import Seed
+from vnm_bayes.data.seeds import Seed
 from vnm_bayes.errors import InputError, check_whole
 from vnm_bayes.model.chooser import Chooser
 from vnm_bayes.model.prior import Beliefs, assumed, prior_on
@@ -29,8 +29,8 @@ def _people(
 ) -> tuple[Chooser, Floats]:
     check_whole("draws", draws, 1)
     choices = domain if isinstance(domain, Choices) else Choices.from_questions([], domain=domain)
-    beliefs = prior_on(prior, choices.domain, choices.small_stake, assumed(prior, shape=shape))
-    return beliefs.chooser, beliefs.draw(draws, rng)
+    trait_prior = prior_on(prior, choices.domain, choices.small_stake, assumed(prior, shape=shape))
+    return trait_prior.chooser, trait_prior.draw(draws, rng)
 
 
 def prior_draws(
@@ -126,7 +126,7 @@ def prior_sensitivity(fit: Fit, outcomes: ArrayLike | None = None) -> pd.DataFra
         raise InputError("An MLE has no prior; pass the result of fit_bayes.")
     import arviz as az
 
-    tree = fit.to_datatree(np.linspace(*fit.domain, 5)[1:-1] if outcomes is None else outcomes)
+    tree = fit.to_datatree(fit.domain.quartiles if outcomes is None else outcomes)
     names = [f"u({outcome:.10g})" for outcome in tree["posterior"]["outcome"].to_numpy()]
     variables = ["utility"] if fit.assumptions.sigma else ["utility", "precision"]
     table = pd.DataFrame(index=names + variables[1:])

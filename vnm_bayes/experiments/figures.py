@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from vnm_bayes.errors import check_option
-from vnm_bayes.plots.style import axes
+from vnm_bayes.plots.style import axes, legend
 
 ERRORS = {"l2": "l2 error in u / sigma", "largest": "Largest error in u / sigma"}
 
@@ -48,7 +48,5 @@ def plot_experiment(
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axis.set_major_formatter("{x:,g}")
         axis.set_minor_formatter(NullFormatter())
-    ax.legend(
-        frameon=False, fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2
-    )
+    legend(ax, loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2)
     return ax

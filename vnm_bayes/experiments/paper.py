@@ -10,7 +10,7 @@ import pandas as pd
 import vnm_bayes as vb
 from vnm_bayes.arrays import Floats
 from vnm_bayes.errors import check_positive, check_whole
-from vnm_bayes.experiments.questions import DEFICIENT, Generator, full_rank, unrestricted
+from vnm_bayes.experiments.questions import DEFICIENT, Design, full_rank, unrestricted
 from vnm_bayes.parallel import run_all
 
 TOP, LIPSCHITZ, CAP = 100_000, 10.0, 100.0
@@ -28,8 +28,8 @@ class Experiment:
 
     outcomes: int
     sizes: list[int]
-    lines: dict[str, tuple[Generator, dict[str, Any]]]
-    posteriors: dict[str, tuple[Generator, dict[str, Any]]]
+    lines: dict[str, tuple[Design, dict[str, Any]]]
+    posteriors: dict[str, tuple[Design, dict[str, Any]]]
 
 
 THOUSANDS = [1000, 2000, 3000, 4000, 5000]
@@ -60,7 +60,7 @@ EXPERIMENTS = {
         200,
         [*range(50, 300, 50), *range(300, 1001, 100)],
         {"full rank": (full_rank, PROGRAM_12)}
-        | {name: (generator, PROGRAM_12) for name, generator in DEFICIENT.items()},
+        | {name: (design, PROGRAM_12) for name, design in DEFICIENT.items()},
         {"posterior, full rank": (full_rank, {})},
     ),
 }
@@ -113,7 +113,7 @@ def reproduce(
         (name, run, seed, sigma, posterior, quick) for run in range(runs) for name in EXPERIMENTS
     ]
     return pd.DataFrame(
-        [row for rows in run_all(_run, cases, jobs, "Runs" if progress else None) for row in rows]
+        [row for rows in run_all(_run, cases, jobs, "Runs", progress) for row in rows]
     )
 
 
@@ -125,20 +125,18 @@ def _run(name: str, run: int, seed: int, sigma: float, posterior: bool, quick: b
     )
     grid = np.union1d(lattice, [0, TOP]).astype(float)
     rows, data = [], {}
-    for line, (generator, options) in (
+    for line, (design, options) in (
         experiment.lines | (experiment.posteriors if posterior else {})
     ).items():
-        if generator not in data:
+        if design not in data:
             rng = np.random.default_rng([*key, 1])
-            questions = generator(experiment.sizes[-1], grid, rng)
-            data[generator] = vb.simulate(true_utility, sigma=sigma, questions=questions, seed=rng)
+            questions = design(experiment.sizes[-1], grid, rng)
+            data[design] = vb.simulate(true_utility, sigma=sigma, questions=questions, seed=rng)
         sampled = line in experiment.posteriors
         every_size = not (quick or sampled or line in list(DEFICIENT)[1:])
         for size in experiment.sizes:
-            if (every_size or size in KEY_SIZES) and (
-                generator is not full_rank or size >= len(grid)
-            ):
-                choices = data[generator][:size]
+            if (every_size or size in KEY_SIZES) and (design is not full_rank or size >= len(grid)):
+                choices = data[design][:size]
                 with warnings.catch_warnings(action="ignore", category=vb.VnmBayesWarning):
                     fit = (
                         vb.fit_bayes(choices, **options, chains=2, seed=run, progress=False)

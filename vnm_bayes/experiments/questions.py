@@ -7,7 +7,7 @@ import numpy as np
 import vnm_bayes as vb
 from vnm_bayes.arrays import Floats
 
-type Generator = Callable[[int, Floats, np.random.Generator], vb.Choices]
+type Design = Callable[[int, Floats, np.random.Generator], vb.Choices]
 
 
 def unrestricted(n: int, grid: Floats, rng: np.random.Generator) -> vb.Choices:
@@ -34,12 +34,12 @@ def full_rank(n: int, grid: Floats, rng: np.random.Generator) -> vb.Choices:
     return pool[[*kept, *range(row + 1, len(pool))][:n]]
 
 
-def using(part: slice) -> Generator:
+def using(part: slice) -> Design:
     """Questions whose prizes come from only a part of the grid."""
     return lambda n, grid, rng: unrestricted(n, np.append(0, grid[1:][part]), rng)
 
 
-def repeating(count: int) -> Generator:
+def repeating(count: int) -> Design:
     return lambda n, grid, rng: unrestricted(count, grid, rng)[np.arange(n) % count]
 
 

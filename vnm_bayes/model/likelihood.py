@@ -10,14 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from vnm_bayes.arrays import Floats, gaps
+from vnm_bayes.arrays import BLOCK, Floats, gaps
 from vnm_bayes.data.choices import Choices, answered_rows
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.noise import LOGIT, Noise, Terms
 from vnm_bayes.model.repeats import merged, tags
 
-# Products take this many questions at a time, which stay in the processor's cache.
-BLOCK = 32_768
 SAMPLE = 12_000
 MOST_DENSE = 15_000
 

@@ -10,7 +10,7 @@ from scipy import linalg, special
 
 from vnm_bayes.arrays import Floats, as_floats, freeze
 from vnm_bayes.data.domain import Domain
-from vnm_bayes.data.simulation import Utility
+from vnm_bayes.data.utilities import Utility
 from vnm_bayes.errors import InputError, check_positive
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.chooser import Chooser

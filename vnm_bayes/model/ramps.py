@@ -11,7 +11,7 @@ from scipy import ndimage, optimize
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.domain import Domain
-from vnm_bayes.data.simulation import Utility, unit_utility
+from vnm_bayes.data.utilities import Utility, unit_utility
 from vnm_bayes.errors import InputError
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.parameter import Library

@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from vnm_bayes.data.choices import Choices, check_choices
-from vnm_bayes.data.simulation import Seed
+from vnm_bayes.data.seeds import Seed
 from vnm_bayes.diagnostics.checks import calibration
 from vnm_bayes.diagnostics.priors import prior_predictive
 from vnm_bayes.errors import InputError
 from vnm_bayes.model.prior import Beliefs
-from vnm_bayes.plots.style import axes, labelled
+from vnm_bayes.plots.style import axes, labelled, legend
 from vnm_bayes.result.fit import Fit
 
 
@@ -33,7 +33,7 @@ def plot_calibration(
         table = calibration(fit, choices)
         spans = table[["lower", "upper"]].sub(table["observed"], axis=0).abs().T
         ax.errorbar(table["predicted"], table["observed"], spans, fmt="o", ms=4, label=label)
-    ax.legend(frameon=False, fontsize="small")
+    legend(ax)
     return ax
 
 
@@ -71,7 +71,7 @@ def plot_prior_predictive(
     ax.hist(rates, 25, range=(0, 1), weights=np.full(len(rates), 1 / len(rates)), alpha=0.6)
     if asked.answered.any():
         ax.axvline(float(rate(asked.answers)), color="k", label="This person")
-        ax.legend(frameon=False, fontsize="small")
+        legend(ax)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
     return ax

@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.domain import Domain
-from vnm_bayes.data.simulation import Seed, Utility, unit_utility
+from vnm_bayes.data.seeds import Seed
+from vnm_bayes.data.utilities import Utility, unit_utility
 from vnm_bayes.diagnostics.identification import identification
 from vnm_bayes.diagnostics.priors import prior_draws
 from vnm_bayes.model.prior import Beliefs
-from vnm_bayes.plots.style import axes, labelled, money
+from vnm_bayes.plots.style import axes, labelled, legend, money
 from vnm_bayes.result.fit import Fit
 
 
@@ -69,7 +70,7 @@ def plot_utility(
     if truth is not None:
         points = band_points(fit.domain, 200)
         ax.plot(points, unit_utility(truth, points), "k--", lw=1.2, label="Truth")
-    ax.legend(frameon=False, fontsize="small")
+    legend(ax)
     return ax
 
 
@@ -92,7 +93,7 @@ def plot_maximisers(source: Fit | Choices, *, ax: Axes | None = None, **assumpti
     ax.plot(envelope["upper"], "--", color=line.get_color(), label="Upper envelope")
     ax.fill_between(points, envelope["lower"], envelope["upper"], color=line.get_color(), alpha=0.2)
     ax.plot(asked["lower"], "o", color=line.get_color(), ms=4, label="Outcomes asked about")
-    ax.legend(frameon=False, fontsize="small")
+    legend(ax)
     return ax
 
 

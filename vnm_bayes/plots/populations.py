@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 
 from vnm_bayes.errors import InputError
 from vnm_bayes.plots.curves import curve_axes, plot_utility
+from vnm_bayes.plots.style import legend
 from vnm_bayes.population.each import Fits
 from vnm_bayes.population.result import Population
 
@@ -30,7 +31,7 @@ def plot_population(
     if isinstance(people, Population):
         groups = {f"{people.by} = {name}": fit for name, fit in people.groups.items()}
         ax = plot_utility(groups or {"Typical person": people.typical}, level=level, ax=ax)
-        thetas = [people._posterior.person(index).theta for index in shown]
+        thetas = [people.uncertainty.person(index).theta for index in shown]
     else:
         ax, fits = curve_axes(ax), list(people.values())
         thetas = [fits[index].theta for index in shown]
@@ -39,5 +40,5 @@ def plot_population(
             theta.knots, theta.normalised().values, color="0.6", alpha=0.4, lw=0.6, zorder=0
         )
     line.set_label("People")
-    ax.legend(frameon=False, fontsize="small")
+    legend(ax)
     return ax

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from vnm_bayes.plots.style import axes, literal, money
+from vnm_bayes.plots.style import axes, legend, literal, money
 from vnm_bayes.portfolio.result import Portfolio
 
 
@@ -29,7 +29,7 @@ def plot_weights(portfolio: Portfolio, *, ax: Axes | None = None) -> Axes:
     ax.set_yticks(rows, map(literal, table.index))
     ax.set(xlim=(0, None), ylim=(-1.3, len(rows) - 0.5))
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    ax.legend(frameon=False, fontsize="small", loc="lower right")
+    legend(ax, loc="lower right")
     return ax
 
 
@@ -50,5 +50,5 @@ def plot_wealth(portfolio: Portfolio, *, ax: Axes | None = None) -> Axes:
     ax.set_ylim(0, ax.get_ylim()[1] * 1.25)
     ax.xaxis.set_major_locator(MaxNLocator(6))
     money(ax.xaxis)
-    ax.legend(frameon=False, fontsize="small", loc="upper right")
+    legend(ax, loc="upper right")
     return ax

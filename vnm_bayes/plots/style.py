@@ -21,6 +21,10 @@ def axes(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
     return ax
 
 
+def legend(ax: Axes, **options: Any) -> None:
+    ax.legend(frameon=False, fontsize="small", **options)
+
+
 def money(axis: Axis) -> None:
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
 

@@ -1,23 +1,22 @@
 """A separate fit for each person."""
 
-import zlib
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from vnm_bayes.backends.bayes import infer
 from vnm_bayes.backends.mle import estimate
 from vnm_bayes.data.choices import Choices, check_choices
-from vnm_bayes.data.labels import label_key
-from vnm_bayes.data.simulation import Seed, whole_seed
+from vnm_bayes.data.labels import ByLabel
+from vnm_bayes.data.seeds import Seed, person_seed, whole_seed
 from vnm_bayes.errors import InputError, SolverError, check_level, check_option, warn
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.prior import assumed, domain_of
 from vnm_bayes.parallel import run_all
+from vnm_bayes.population.tables import people_table, person_row
 from vnm_bayes.result.fit import Fit
 
 OPTIONS = {"mle": {"solver"}, "bayes": {"prior", "draws", "chains"}}
@@ -27,18 +26,18 @@ OPTIONS = {"mle": {"solver"}, "bayes": {"prior", "draws", "chains"}}
 class Fits(Mapping[Hashable, Fit]):
     """What `fit_each` returns: a mapping from person to `Fit`, in which 1 and "1" match alike."""
 
-    _results: dict[str, tuple[Hashable, Fit | str]]
+    _results: ByLabel[Fit | str]
     _jobs: int | None
     _progress: bool
 
     def __getitem__(self, person: Hashable) -> Fit:
-        result = self._results[label_key(person)][1]
+        result = self._results[person]
         if isinstance(result, str):
             raise KeyError(f"{person!r} has no fit: {result}")
         return result
 
     def __iter__(self) -> Iterator[Hashable]:
-        return (person for person, result in self._results.values() if isinstance(result, Fit))
+        return (person for person, result in self._results.items() if isinstance(result, Fit))
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
@@ -48,23 +47,17 @@ class Fits(Mapping[Hashable, Fit]):
     @property
     def failures(self) -> dict[Hashable, str]:
         """The people who could not be fitted, and why."""
-        return {person: why for person, why in self._results.values() if isinstance(why, str)}
+        return {person: why for person, why in self._results.items() if isinstance(why, str)}
 
     def to_frame(self, *, level: float = 0.9) -> pd.DataFrame:
         """Tabulate each person's `Fit.summary`, ``answers``, ``flags`` and any ``error``.
 
         Each quantity has its estimate, then ``lower`` and ``upper`` columns.
         """
+        cases = [(result, level) for result in self._results.values()]
         check_level(level)
-        cases = [(result, level) for _, result in self._results.values()]
-        people = pd.Index([person for person, _ in self._results.values()], name="person")
-        table = pd.DataFrame(
-            run_all(person_row, cases, self._jobs, "Intervals" if self._progress else None), people
-        )
-        table = table[[*table.columns.drop(["flags", "error"]), "flags", "error"]]
-        return table.rename_axis(
-            columns=next((f.interval_name(level) for f in self.values()), None)
-        )
+        rows = run_all(person_row, cases, self._jobs, "Intervals", self._progress)
+        return people_table(rows, self._results, next(iter(self.values())).interval_name(level))
 
     def _counts(self) -> str:
         counts = Counter(code for fit in self.values() for code in fit.flags)
@@ -73,19 +66,6 @@ class Fits(Mapping[Hashable, Fit]):
 
     def __repr__(self) -> str:
         return f"<Fits: {len(self._results):,} people; {self._counts() or 'no flags'}>"
-
-
-def person_row(result: Fit | str, level: float) -> dict[str, Any]:
-    if isinstance(result, str):
-        return {"flags": "", "error": result}
-    row: dict[str, Any] = {"answers": result.choices.n_answers}
-    try:
-        for name, (value, lower, upper) in result.summary(level=level).iterrows():
-            row |= {name: value, f"{name} lower": lower, f"{name} upper": upper}
-        error = ""
-    except SolverError as failure:
-        error = str(failure)
-    return row | {"flags": " ".join(result.flags), "error": error}
 
 
 def fit_each(
@@ -140,20 +120,13 @@ def fit_each(
         (choices[own], assumptions, method, options, person_seed(seed, person))
         for person, own in rows.items()
     ]
-    results = run_all(_fit, cases, jobs, "People" if progress else None)
-    fits = Fits(
-        {label_key(p): (p, r) for p, r in zip(choices.people, results, strict=True)}, jobs, progress
-    )
+    results = run_all(_fit, cases, jobs, "People", progress)
+    fits = Fits(ByLabel(zip(choices.people, results, strict=True)), jobs, progress)
     if not fits:
         raise InputError(f"No one could be fitted. For {choices.people[0]!r}: {results[0]}")
     if counts := fits._counts():
         warn(f"Of {len(results):,} people: {counts}. See each fit's flags, or to_frame().")
     return fits
-
-
-def person_seed(seed: int, person: Hashable) -> np.random.SeedSequence:
-    """A stream that depends only on the study's seed and the person's name."""
-    return np.random.SeedSequence([seed, zlib.crc32(label_key(person).encode())])
 
 
 def _fit(

@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats, Indices
-from vnm_bayes.backends.bayes import answer_flags
-from vnm_bayes.backends.sampling import Effort, check_run, sample
+from vnm_bayes.backends.answer_flags import posterior_flags
+from vnm_bayes.backends.sampling import Effort, check_run, convergence, sample
 from vnm_bayes.data.choices import Choices, check_choices
-from vnm_bayes.data.simulation import Seed, whole_seed
+from vnm_bayes.data.seeds import Seed, whole_seed
 from vnm_bayes.errors import InputError, check_option, warned
 from vnm_bayes.model.answers import Answers
 from vnm_bayes.model.prior import Prior, assumed, prior_on
@@ -20,8 +20,9 @@ from vnm_bayes.population import gibbs
 from vnm_bayes.population.graph import PopulationGraph
 from vnm_bayes.population.hierarchy import Hierarchy, State, stacked
 from vnm_bayes.population.members import answering_people, check_members, group_numbers, listed
+from vnm_bayes.population.person import STANDARD
 from vnm_bayes.population.posterior import PopulationDraws
-from vnm_bayes.population.result import STANDARD, Population
+from vnm_bayes.population.result import Population
 from vnm_bayes.result.export import shown_outcomes
 from vnm_bayes.result.flags import flag
 
@@ -33,15 +34,15 @@ EFFORT = Effort(
     most=1000,
     tune=400,
     target_accept=0.95,
-    most_runs=3,
-    most_doublings=2,
+    most_runs=4,
+    most_doublings=3,
     deepest=8,
 )
 # No one's sigma is below this share of the low end of the prior's range. Otherwise people who never
 # contradict themselves drive the spread of precisions to thousands, where no sampler can move.
 FLOOR = 0.3
-# The approximate method is flagged if its chains differ by more than this in utility.
-DISAGREEMENT = 0.03
+# The approximate method is flagged if its chains differ by more than this in utility, or in R-hat.
+DISAGREEMENT, ROUGH_R_HAT = 0.03, 1.2
 
 
 def fit_population(
@@ -131,22 +132,24 @@ def fit_population(
     chains = usual_chains if chains is None else chains
     check_run(draws, chains)
 
-    beliefs = prior_on(prior, choices.domain, choices.small_stake, assumptions)
+    trait_prior = prior_on(prior, choices.domain, choices.small_stake, assumptions)
     if assumptions.sigma is None:
-        beliefs = replace(beliefs, floor=FLOOR * (prior or Prior()).sigma[0])
+        trait_prior = replace(trait_prior, floor=FLOOR * (prior or Prior()).sigma[0])
     hierarchy = Hierarchy(
-        Answers.of(choices, beliefs.chooser, people), beliefs, group_numbers(choices, people, by)
+        Answers.of(choices, trait_prior.chooser, people),
+        trait_prior,
+        group_numbers(choices, people, by),
     )
     state, flags, details = run(
         hierarchy, shown_outcomes(choices, 8), draws, chains, whole_seed(seed), progress
     )
     posterior = PopulationDraws(
-        beliefs, hierarchy.groups, state._replace(people=state.people.astype(np.float32))
+        trait_prior, hierarchy.groups, state._replace(people=state.people.astype(np.float32))
     )
     if backwards := _reversed(choices, people, hierarchy, posterior):
         flags |= flag("reversed_people", people=listed(backwards))
-    if beliefs.floor * np.median(posterior.typical().precisions) > 0.6:
-        flags |= flag("noiseless", floor=beliefs.floor)
+    if trait_prior.floor * np.median(posterior.typical().precisions) > 0.6:
+        flags |= flag("noiseless", floor=trait_prior.floor)
     return warned(Population(method, everyone, by, posterior, flags, details))
 
 
@@ -186,8 +189,9 @@ def _approximate(
     series = PopulationDraws(hierarchy.prior, hierarchy.groups, state).watched(outcomes)
     halves = np.vstack([half.mean(axis=1) for half in np.array_split(series, 2, axis=1)])
     apart = float(np.ptp(halves, axis=0).max())
-    flags = {} if apart <= DISAGREEMENT else flag("unsettled", apart=apart)
-    return state, flags, {"draws": series[..., 0].size, "disagreement": apart, "seed": seed}
+    checks = convergence(series) | {"disagreement": apart, "seed": seed}
+    settled = apart <= DISAGREEMENT and checks["r_hat"] <= ROUGH_R_HAT
+    return state, {} if settled else flag("unsettled", apart=apart), checks
 
 
 METHODS = {"full": (_full, 4), "approximate": (_approximate, 2)}
@@ -203,5 +207,5 @@ def _reversed(
     return [
         choices.people[index]
         for index in np.flatnonzero(fits < 0.9 * coin_flips).tolist()
-        if "reversed" in answer_flags(choices[people == index], posterior.person(index))
+        if "reversed" in posterior_flags(choices[people == index], posterior.person(index))
     ]

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 from threadpoolctl import threadpool_limits
-from tqdm.auto import tqdm
 
 from vnm_bayes.arrays import Floats
+from vnm_bayes.parallel import tracked
 from vnm_bayes.population.hierarchy import Hierarchy, State, stacked
 
 # In a round, each person is offered this many moves.
@@ -30,13 +30,7 @@ def sample(
     work = hierarchy.answers.totals.size + 25 * hierarchy.answers.people
     stride, draws = int(np.clip(500_000 // work, 7, 15)), draws or DRAWS
     warm_up, stop = DRAWS * stride * 3 // 5, threading.Event()
-    bar = tqdm(
-        desc="Rounds",
-        total=chains * (warm_up + draws * stride),
-        leave=False,
-        delay=1,
-        disable=not progress,
-    )
+    bar = tracked(None, "Rounds", progress, chains * (warm_up + draws * stride))
 
     def run(rng: np.random.Generator) -> State:
         chain, kept = Chain(hierarchy, rng), []

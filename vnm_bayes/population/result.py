@@ -12,27 +12,25 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats, Indices
-from vnm_bayes.backends import bayes
-from vnm_bayes.backends.sampling import Standard, convergence
 from vnm_bayes.data.choices import Choices, check_choices
 from vnm_bayes.data.domain import Domain
-from vnm_bayes.data.labels import find_label, label_key
+from vnm_bayes.data.labels import ByLabel, find_label, label_key
 from vnm_bayes.errors import InputError, check_level
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.prior import TraitPrior
-from vnm_bayes.parallel import run_all
-from vnm_bayes.population.each import person_row, person_seed
+from vnm_bayes.parallel import tracked
 from vnm_bayes.population.members import answering_people
+from vnm_bayes.population.person import checked_member
 from vnm_bayes.population.posterior import PopulationDraws
-from vnm_bayes.population.tables import contrast, medians
+from vnm_bayes.population.tables import contrast, medians, people_table, person_row
 from vnm_bayes.result import display
 from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.interval import interval_name
+from vnm_bayes.result.quantities import named_outcomes
 
-STANDARD = Standard(highest_r_hat=1.05, fewest_effective=100, divergent_share=0.005)
-# For sampling one person again, under the learned population.
-ALONE = bayes.EFFORT._replace(standard=STANDARD, first=500, tune=200, most_runs=4, deepest=8)
+# The flags of a study that also hold for each of its people.
+PEOPLES_FLAGS = ("sampling", "noiseless")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,7 +38,7 @@ class Population(Mapping[Hashable, Fit]):
     """A fitted study: a mapping from person to `Fit`, and a prior for new people.
 
     A person whose draws fail their checks, as is common after the approximate method, is sampled
-    again when asked for, with the population as prior. `to_frame` and `predict` skip that step.
+    again when asked for, with the population as prior.
 
     Attributes
     ----------
@@ -59,7 +57,7 @@ class Population(Mapping[Hashable, Fit]):
     method: str
     choices: Choices
     by: str | None
-    _posterior: PopulationDraws
+    uncertainty: PopulationDraws
     _flags: dict[str, str]
     _details: dict[str, Any]
     _fits: dict[int, Fit] = field(default_factory=dict)
@@ -80,7 +78,7 @@ class Population(Mapping[Hashable, Fit]):
     @property
     def assumptions(self) -> Assumptions:
         """The shape, and any rival model."""
-        return self._posterior.prior.chooser.assumptions
+        return self.uncertainty.prior.chooser.assumptions
 
     @property
     def domain(self) -> Domain:
@@ -90,7 +88,7 @@ class Population(Mapping[Hashable, Fit]):
     @cached_property
     def newcomer(self) -> TraitPrior:
         """What ``prior=population`` stands for: a person from any of the groups."""
-        return self._posterior.newcomer()
+        return self.uncertainty.newcomer()
 
     @cached_property
     def typical(self) -> Fit:
@@ -106,10 +104,10 @@ class Population(Mapping[Hashable, Fit]):
         if self.by is None:
             return {}
         codes, names = pd.factorize(self._members.column(self.by))
-        return {
-            name: self._typical(self._members[codes == group], group)
+        return ByLabel(
+            (name, self._typical(self._members[codes == group], group))
             for group, name in enumerate(names.tolist())
-        }
+        )
 
     def spread(self, outcomes: ArrayLike | None = None, *, level: float = 0.9) -> pd.DataFrame:
         """Tabulate the standard deviation between people of one group, with its interval.
@@ -123,7 +121,7 @@ class Population(Mapping[Hashable, Fit]):
         True
         """
         points = self._outcomes(outcomes)
-        deviations, names = self._posterior.spread(np.array([*points.values()]))
+        deviations, names = self.uncertainty.spread(np.array([*points.values()]))
         return medians(
             dict(zip([*points, *names], np.moveaxis(deviations, -1, 0), strict=True)), level
         )
@@ -151,7 +149,7 @@ class Population(Mapping[Hashable, Fit]):
             raise InputError("There are no groups; fit again with by= naming their column.")
         names, points = list(self.groups), self._outcomes(outcomes)
         base = 0 if baseline is None else find_label(names, baseline, self.by)[0]
-        typicals = [self._posterior.typical(group) for group in range(len(names))]
+        typicals = [self.uncertainty.typical(group) for group in range(len(names))]
         tables = {
             f"{names[group]} - {names[base]}": contrast(typical, typicals[base], points, level)
             for group, typical in enumerate(typicals)
@@ -168,14 +166,14 @@ class Population(Mapping[Hashable, Fit]):
         [200.0, 200.0, 200.0]
         """
         check_level(level)
-        cases = [(index,) for index in range(len(self))]
-        rows = run_all(lambda index: person_row(self._drawn(index), level), cases, 1, "People")
-        table = pd.DataFrame(rows, pd.Index(list(self), name="person")).drop(columns="error")
+        fits = (self._fits.get(index) or self._sampled(index) for index in range(len(self)))
+        rows = [person_row(fit, level) for fit in tracked(fits, "People", True, len(self))]
+        table = people_table(rows, self, interval_name(Draws.kind, level)).drop(columns="error")
         if self.by is not None:
             table.insert(
-                0, self.by, pd.Index(self.groups)[self._posterior.groups], allow_duplicates=True
+                0, self.by, pd.Index(self.groups)[self.uncertainty.groups], allow_duplicates=True
             )
-        return table.rename_axis(columns=interval_name(Draws.kind, level))
+        return table
 
     def predict(self, choices: Choices | None = None) -> Floats:
         """Return the probability of A in each row, for the person whom that row names.
@@ -192,7 +190,7 @@ class Population(Mapping[Hashable, Fit]):
         choices, chances = choices.on_domain(self.domain), np.empty(len(choices))
         for person, rows in choices.rows_by_person().items():
             if person in self:
-                draws = self._posterior.person(self._index[label_key(person)])
+                draws = self.uncertainty.person(self._index[person])
             elif label_key(person) in map(label_key, self.choices.people):
                 draws = Draws(self.newcomer, self.newcomer.draw(2000, np.random.default_rng(0)), {})
             else:
@@ -217,17 +215,13 @@ class Population(Mapping[Hashable, Fit]):
         save(self, path)
 
     def __getitem__(self, person: Hashable) -> Fit:
-        if person not in self:
-            raise KeyError(
-                f"{person!r} is not in this population, whose first person is {next(iter(self))!r}."
-            )
-        index = self._index[label_key(person)]
+        index = self._index[person]
         if index not in self._fits:
-            self._fits[index] = self._checked(index)
+            self._fits[index] = self._sampled(index)
         return self._fits[index]
 
     def __contains__(self, person: object) -> bool:
-        return label_key(person) in self._index
+        return person in self._index
 
     def __iter__(self) -> Iterator[Hashable]:
         return iter(self._members.people)
@@ -240,67 +234,49 @@ class Population(Mapping[Hashable, Fit]):
         return answering_people(self.choices)
 
     @cached_property
-    def _index(self) -> dict[str, int]:
-        return {label_key(person): index for index, person in enumerate(self)}
+    def _index(self) -> ByLabel[int]:
+        return ByLabel((person, index) for index, person in enumerate(self))
 
     @cached_property
     def _rows(self) -> list[Indices]:
         return list(self._members.rows_by_person().values())
 
-    def _drawn(self, index: int) -> Fit:
-        """A person, from the study's own draws, unchecked."""
-        choices, draws = self._members[self._rows[index]], self._posterior.person(index)
-        shared = {code: text for code, text in self._flags.items() if code != "reversed_people"}
-        flags = bayes.answer_flags(choices, draws) | shared
-        return Fit("posterior", choices, self.assumptions, draws, flags, {})
-
-    def _checked(self, index: int) -> Fit:
-        fit = self._drawn(index)
-        draws = fit.uncertainty
-        assert isinstance(draws, Draws)
-        checks = convergence(bayes.watched(fit.choices, draws)) | {"seed": self._details["seed"]}
-        if not STANDARD.flags(checks):
-            return replace(fit, _details=checks)
-        seed = person_seed(checks["seed"], fit.choices.people[0])
-        again = bayes.infer(
-            fit.choices,
-            self.assumptions,
-            draws.prior,
-            chains=2,
-            seed=seed,
-            progress=False,
-            effort=ALONE,
-        )
-        return replace(again, _flags={**fit.flags, **again.flags})
+    def _sampled(self, index: int) -> Fit:
+        choices, seed = self._members[self._rows[index]], self._details["seed"]
+        fit = checked_member(choices, self.uncertainty.person(index), seed)
+        shared = {code: self._flags[code] for code in PEOPLES_FLAGS if code in self._flags}
+        return replace(fit, _flags={**shared, **fit.flags})
 
     def _typical(self, choices: Choices, group: int | None) -> Fit:
-        draws = self._posterior.typical(group)
+        draws = self.uncertainty.typical(group)
         return Fit(
             "typical person", choices.pooled(), self.assumptions, draws, self._flags, self._details
         )
 
     def _outcomes(self, outcomes: ArrayLike | None) -> dict[str, float]:
         points = None if outcomes is None else self.domain.check(outcomes).ravel()
-        return display.named_outcomes(self.domain, points)
-
-    def _facts(self) -> tuple[str, dict[str, str]]:
-        typical = display.facts(self.typical)[1]
-        sizes = zip(self.groups, np.bincount(self._posterior.groups), strict=False)
-        spread = self.spread()["estimate"]
-        rows = {
-            "answers": f"{self.choices.n_answers:,.10g} by {len(self):,} people on {self.domain}",
-            "groups": ", ".join(f"{name} ({size:,})" for name, size in sizes),
-            "typical utility": typical["utility"],
-            "typical parameters": typical.get("parameters", ""),
-            "typical noise": typical["noise"],
-            "spread": ", ".join(f"{name} {value:.2g}" for name, value in spread.items()),
-            "checks": typical["checks"],
-        }
-        heading = f"Population: {self.method} sampling, {self.assumptions}"
-        return heading, {name: value for name, value in rows.items() if value}
+        return named_outcomes(self.domain, points)
 
     def __repr__(self) -> str:
-        return display.text_table(*self._facts(), self.flags)
+        return display.text_table(*facts(self), self.flags)
 
     def _repr_html_(self) -> str:
-        return display.html_table(*self._facts(), self.flags)
+        return display.html_table(*facts(self), self.flags)
+
+
+def facts(population: Population) -> tuple[str, dict[str, str]]:
+    typical = display.facts(population.typical)[1]
+    sizes = zip(population.groups, np.bincount(population.uncertainty.groups), strict=False)
+    spread = population.spread()["estimate"]
+    answers = population.choices.n_answers
+    rows = {
+        "answers": f"{answers:,.10g} by {len(population):,} people on {population.domain}",
+        "groups": ", ".join(f"{name} ({size:,})" for name, size in sizes),
+        "typical utility": typical["utility"],
+        "typical parameters": typical.get("parameters", ""),
+        "typical noise": typical["noise"],
+        "spread": ", ".join(f"{name} {value:.2g}" for name, value in spread.items()),
+        "checks": typical["checks"],
+    }
+    heading = f"Population: {population.method} sampling, {population.assumptions}"
+    return heading, {name: value for name, value in rows.items() if value}

@@ -16,7 +16,7 @@ DIMENSIONS = (("group", "row"), ("row", "column"), ("person", "row"))
 
 
 def save(population: Population, path: str | PathLike[str]) -> None:
-    posterior = population._posterior
+    posterior = population.uncertainty
     facts = {
         "method": population.method,
         "by": population.by,

@@ -7,6 +7,7 @@ import numpy as np
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.model.curve import Curve, spread
+from vnm_bayes.model.shapes import SHAPES, Cone
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.interval import Interval
 from vnm_bayes.solvers.allocation import Market
@@ -65,3 +66,9 @@ class Investor:
             lower, upper = self.fit.uncertainty.equivalent(points, lambda _: masses, within, level)
         ends = np.array([sure, lower, upper]) + self.unseen_wealth
         return Interval(*ends, level, self.fit.uncertainty.kind)  # type: ignore[call-arg]
+
+
+def is_concave(curves: Curve) -> bool:
+    """Whether a curve is, or every curve of a stack."""
+    holds = Cone(SHAPES["concave"], curves.knots).holds
+    return all(map(holds, np.atleast_2d(curves.normalised().values)))

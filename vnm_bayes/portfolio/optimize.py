@@ -13,12 +13,12 @@ from vnm_bayes.data.tables import Source, plain
 from vnm_bayes.diagnostics.confidence import confidence_set
 from vnm_bayes.errors import InputError, check_level, check_option, check_positive, warned
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.model.shapes import SHAPES, Cone
-from vnm_bayes.portfolio.investor import Investor
+from vnm_bayes.portfolio.investor import Investor, is_concave
 from vnm_bayes.portfolio.result import Portfolio
 from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.fit import Fit, check_fit
 from vnm_bayes.result.interval import number
+from vnm_bayes.result.region import Region
 from vnm_bayes.solvers.allocation import LP_SOLVERS, Market, maximise_by_cuts, maximise_by_lp
 
 type Caps = float | Mapping[object, float] | ArrayLike
@@ -131,10 +131,11 @@ def _solve(investor: Investor, criterion: str, level: float | None) -> tuple[Flo
     tail = criterion == "tail"
     level = (0.9 if tail else 0.95) if level is None else level
     check_level(level)
-    doubt = (investor.fit if tail else confidence_set(investor.fit, level=level)).uncertainty
+    plausible = (investor.fit if tail else confidence_set(investor.fit, level=level)).uncertainty
+    assert isinstance(plausible, Draws | Region)
 
     def worst(outcomes: Floats) -> Curve:
-        return investor.extended(doubt.worst_case(*investor.inside(outcomes), level))
+        return investor.extended(plausible.worst_case(*investor.inside(outcomes), level))
 
     # The edge of a likelihood region is itself found only to about 1e-5.
     return maximise_by_cuts(investor.market, worst, 1e-8 if tail else 1e-5)
@@ -167,8 +168,7 @@ def _check_curve(fit: Fit, criterion: str) -> None:
             "portfolio. Check the choice codes, or ask more questions."
         )
     concave = fit.assumptions.shape == "concave" or (
-        criterion == "expected"
-        and Cone(SHAPES["concave"], fit.theta.knots).holds(fit.theta.normalised().values)
+        criterion == "expected" and is_concave(fit.theta)
     )
     if not concave:
         raise InputError(

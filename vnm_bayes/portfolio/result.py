@@ -7,16 +7,19 @@ from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
-from tqdm.auto import tqdm
 
 from vnm_bayes.arrays import Floats, freeze
 from vnm_bayes.data.lottery import Lottery
 from vnm_bayes.errors import InputError, check_level
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.portfolio.investor import Investor
+from vnm_bayes.parallel import tracked
+from vnm_bayes.portfolio.investor import Investor, is_concave
 from vnm_bayes.result.display import html_table, interval_table, text_table
+from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.interval import Interval, number
+from vnm_bayes.result.region import Region
+from vnm_bayes.result.slices import FormulaSlices
 from vnm_bayes.solvers.allocation import maximise_by_cuts, regrets
 
 MENU = 100
@@ -159,18 +162,21 @@ class Portfolio:
 
     @cached_property
     def _plausible(self) -> Curve:
-        if self.fit.assumptions.shape != "concave":
+        uncertainty = self.fit.uncertainty
+        assert isinstance(uncertainty, Draws | Region | FormulaSlices)
+        curves = uncertainty.curves(self.fit.level)
+        if self.fit.assumptions.shape != "concave" and not is_concave(curves):
             raise InputError(
                 "Not every plausible curve is concave; fit again with shape='concave'."
             )
-        return self.fit.uncertainty.curves(self.fit.level)
+        return curves
 
     @cached_property
     def _menu(self) -> Floats:
         investor, (knots, stack) = self._investor, (self._plausible.knots, self._plausible.values)
         some = stack[:: max(len(stack) // MENU, 1)][:MENU]
         curves = (investor.extended(Curve(knots, values)) for values in some)
-        progress = tqdm(curves, "Plausible curves", len(some), delay=2, leave=False)
+        progress = tracked(curves, "Plausible curves", True, len(some))
         return np.array([maximise_by_cuts(investor.market, curve, 1e-6)[0] for curve in progress])
 
     @property

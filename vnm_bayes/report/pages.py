@@ -66,7 +66,7 @@ def write_study(
     level: float,
 ) -> None:
     from vnm_bayes.plots.populations import plot_population
-    from vnm_bayes.population.result import Population
+    from vnm_bayes.population import result as population
 
     flags = [
         (
@@ -77,7 +77,7 @@ def write_study(
         for method, table in people.items()
         for code, count in table["flags"].str.split().explode().value_counts().items()
     ]
-    whole = fitted if isinstance(fitted, Population) else None
+    whole = fitted if isinstance(fitted, population.Population) else None
     _write(
         path,
         "study.html",
@@ -91,7 +91,7 @@ def write_study(
             for method, table in people.items()
         },
         most=MOST_PEOPLE,
-        facts=whole and whole._facts(),
+        facts=None if whole is None else population.facts(whole),
     )
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vnm_bayes.data.simulation import Utility, scaled_utility
+from vnm_bayes.data.utilities import Utility, scaled_utility
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.region import Region

@@ -18,11 +18,9 @@ from vnm_bayes.data.lottery import Lottery, as_lottery
 from vnm_bayes.errors import InputError, check_level, check_positive, warn
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.model.shapes import SHAPES
-from vnm_bayes.model.weighting import Weigh, weigher
-from vnm_bayes.result import display
+from vnm_bayes.result import display, quantities
 from vnm_bayes.result.interval import Interval, interval_name
-from vnm_bayes.result.uncertainty import Ends, Indifference, Uncertainty, offsetting_gain
+from vnm_bayes.result.uncertainty import Uncertainty
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -97,7 +95,7 @@ class Fit:
     @property
     def parameters(self) -> dict[str, Interval]:
         """A rival model's ``r`` or ``a``, ``lambda`` and ``gamma``. For a posterior, medians."""
-        return display.parameters(self, self.level)
+        return quantities.parameters(self, self.level)
 
     def utility(self, outcomes: ArrayLike) -> Floats:
         """Return the estimate of u at outcomes inside the domain.
@@ -135,13 +133,11 @@ class Fit:
         """
         level = self._level(level)
         points = self.domain.check(np.linspace(*self.domain, 11) if outcomes is None else outcomes)
-        points = points.ravel()
-        intervals = [self._expectation(point[None], np.ones(1), level) for point in points]
-        band = pd.DataFrame(
-            [(one.estimate, one.lower, one.upper) for one in intervals],
-            pd.Index(points, name="outcome"),
-            pd.Index(["estimate", "lower", "upper"], name=self.interval_name(level)),
+        index = pd.Index(points.ravel(), name="outcome")
+        intervals = (
+            quantities.expectation(self, x, np.ones(1), level) for x in points.reshape(-1, 1)
         )
+        band = display.ends_table(intervals, index, self.interval_name(level))
         band.attrs.update(kind=self.uncertainty.kind, level=level)
         return band
 
@@ -155,7 +151,7 @@ class Fit:
         """
         lottery = as_lottery(lottery)
         outcomes = self.domain.check(lottery.outcomes)
-        return self._expectation(outcomes, lottery.probabilities, self._level(level))
+        return quantities.expectation(self, outcomes, lottery.probabilities, self._level(level))
 
     def certainty_equivalent(self, lottery: Lottery, *, level: float | None = None) -> Interval:
         """Return the sure amount c with ``u(c) = E u(lottery)``, in money.
@@ -168,15 +164,7 @@ class Fit:
         >>> equivalent.lower < 64 < equivalent.upper
         True
         """
-        lottery = as_lottery(lottery)
-        outcomes = self.domain.check(lottery.outcomes)
-        low, high = outcomes[[0, -1]]
-        mean = min(max(lottery.mean, low), high)
-        concave, convex = self._bends_between(low, high)
-        within = (mean if convex else low, mean if concave else high)
-        if SHAPES[self.assumptions.shape].may_fall:
-            within = self.domain
-        return self._equivalent(outcomes, lambda weigh: weigh(lottery.probabilities), within, level)
+        return quantities.certainty_equivalent(self, as_lottery(lottery), self._level(level))
 
     def risk_premium(self, lottery: Lottery, *, level: float | None = None) -> Interval:
         """Return the lottery's mean less its certainty equivalent, in money.
@@ -209,7 +197,7 @@ class Fit:
                 f"Loss aversion at stake={stake:g} needs the loss {-stake:g} and some gains inside "
                 f"the domain, which is {self.domain}. Use a smaller stake, or ask about losses."
             )
-        ratio = self._loss_aversion(stake, level)
+        ratio = quantities.loss_aversion(self, stake, self._level(level))
         if np.isnan(ratio) and self.precision:
             warn(
                 f"No gain up to {self.domain.high:,.10g} offsets an even chance of losing "
@@ -226,9 +214,7 @@ class Fit:
         >>> interval.lower < 10 < interval.upper
         True
         """
-        level = self._level(level)
-        ends = self.uncertainty.precision(level)
-        return Interval(self.precision, *ends, level, self.uncertainty.kind)
+        return quantities.precision(self, self._level(level))
 
     def predict(self, choices: Choices | None = None) -> Floats:
         """Return the probability of A in each row; for a posterior, averaged over its draws.
@@ -252,7 +238,8 @@ class Fit:
         >>> list(mle.summary().index[:3])
         ['precision', 'sigma', 'u(25)']
         """
-        return display.summary(self, self._level(level))
+        rows = quantities.summary(self, self._level(level))
+        return display.interval_table(rows, self.interval_name(level))
 
     def to_datatree(self, outcomes: ArrayLike | None = None) -> "xr.DataTree":
         """Export for ArviZ.
@@ -292,43 +279,10 @@ class Fit:
         """Name this fit's kind of interval, as in "90% credible interval"."""
         return interval_name(self.uncertainty.kind, self._level(level))
 
-    @property
-    def _weigh(self) -> Weigh:
-        return weigher(self.assumptions.weighting, self.uncertainty.estimates)
-
-    def _bends_between(self, low: float, high: float) -> tuple[bool, bool]:
-        """Whether the assumptions alone make the person risk averse there, or risk seeking."""
-        if self.assumptions.weighting:
-            return False, False
-        return SHAPES[self.assumptions.shape].bends_between(low, high)
-
     def _level(self, level: float | None) -> float:
         level = self.level if level is None else level
         check_level(level)
         return level
-
-    def _expectation(self, points: Floats, weights: Floats, level: float) -> Interval:
-        estimate = float(self.theta.normalised().expectation(points, weights))
-        ends = self.uncertainty.expectation(points, weights, level)
-        return Interval(estimate, *ends, level, self.uncertainty.kind)
-
-    def _equivalent(
-        self, points: Floats, weights: Indifference, within: Ends, level: float | None
-    ) -> Interval:
-        level = self._level(level)
-        height = self.theta.expectation(points, weights(self._weigh))
-        estimate = np.clip(self.theta.inverse(height), *within)
-        ends = self.uncertainty.equivalent(points, weights, within, level)
-        return Interval(
-            float(estimate) if self.precision else np.nan, *ends, level, self.uncertainty.kind
-        )
-
-    def _loss_aversion(self, stake: float, level: float | None) -> Interval:
-        least = min(stake, self.domain.high) if self._bends_between(*self.domain)[0] else 0
-        gain = self._equivalent(*offsetting_gain(stake), (least, np.inf), level)
-        ratio = gain / stake if np.isfinite(gain) else np.nan
-        lower = min(gain.lower, self.domain.high) / stake
-        return Interval(ratio, lower, gain.upper / stake, gain.level, gain.kind)
 
     def __repr__(self) -> str:
         return display.text_table(*display.facts(self), self.flags)

@@ -33,8 +33,9 @@ MESSAGES = {
         "that, give prior=Prior(sigma=(low, high)) a lower low end."
     ),
     "unsettled": (
-        "The approximate method's chains differ by {apart:.3f} in utility, so the intervals may be "
-        "off. Use method='full', or ask for more draws."
+        "The approximate method's chains differ by up to {apart:.3f} in the typical utility or its "
+        "spread, so those intervals may be too narrow by about that much. Ask for more draws, or "
+        "use method='full'."
     ),
     "sampling": (
         "The sampler had trouble even after longer runs ({trouble}), so the bands may be off. Ask "

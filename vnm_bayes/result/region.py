@@ -76,6 +76,7 @@ class Region:
         return lower, upper
 
     def worst_case(self, points: Floats, weights: Floats, level: float) -> Curve:
+        """A concave utility curve that makes an expected utility as low as the region allows."""
         # Between knots a concave curve is never below its chord, so no knot need be added.
         grid = self.problem.grid
         return self._extreme(self.problem, grid, spread(grid, points, weights), -1, level)[1]

@@ -1,6 +1,5 @@
 """The likelihood region of a rival model: a union of convex regions, one for each slice."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -25,7 +24,7 @@ type Cut = tuple[Floats, Region, float]
 
 
 @dataclass(frozen=True, eq=False)
-class Slices(ABC):
+class Slices:
     """`peaks` holds the coordinates of each local maximum. The first is that of `best`."""
 
     search: Search
@@ -69,13 +68,6 @@ class Slices(ABC):
     def log_likelihood(self, choices: Choices) -> float:
         return self.best.log_likelihood(choices)
 
-    def worst_case(self, points: Floats, weights: Floats, level: float) -> Curve:
-        curves = self.curves(level)
-        return Curve(curves.knots, curves.values[curves.expectation(points, weights).argmin()])
-
-    @abstractmethod
-    def curves(self, level: float) -> Curve: ...
-
 
 class WeightedSlices(Slices):
     """For a free-form curve with probability weighting."""
@@ -102,10 +94,6 @@ class WeightedSlices(Slices):
     def equivalent(self, points: Floats, weights: Indifference, within: Ends, level: float) -> Ends:
         cuts = self.cuts(level)
         return _hull(region.equivalent(points, weights, within, own) for _, region, own in cuts)
-
-    def curves(self, level: float) -> Curve:
-        stacks = [region.curves(own) for _, region, own in self.cuts(level)]
-        return Curve(stacks[0].knots, np.vstack([stack.values for stack in stacks]))
 
     def predict(self, choices: Choices) -> Floats:
         return self.best.predict(choices)

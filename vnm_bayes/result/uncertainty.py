@@ -49,12 +49,6 @@ class Uncertainty(Protocol):
     def precision(self, level: float) -> Ends:
         """The interval of the precision."""
 
-    def worst_case(self, points: Floats, weights: Floats, level: float) -> Curve:
-        """A concave utility curve that makes an expected utility as low as is plausible."""
-
-    def curves(self, level: float) -> Curve:
-        """A stack of plausible utility curves."""
-
     def predict(self, choices: Choices) -> Floats:
         """The probability of A in each row."""
 
