@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 import vnm_bayes as vb
 
-TOP = 100_000
+TOP, SEED = 100_000, 11
 # Each is given on [0, 1].
 CURVES = {
     "linear": lambda x: x,
@@ -92,3 +92,17 @@ def show(title, table):
 def show_machine():
     packages = ", ".join(f"{p} {version(p)}" for p in ("numpy", "scipy", "cvxpy", "pymc", "nutpie"))
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, {packages}")
+
+
+def real_people(name, count=7):
+    everyone = study(name)
+    chosen = np.random.default_rng(SEED).permutation(everyone.people)[:count]
+    return [everyone.select(person=one) for one in chosen]
+
+
+def market(scenarios, assets):
+    rng = np.random.default_rng(SEED)
+    shocks = 0.6 * rng.standard_normal((scenarios, 1)) + rng.standard_normal((scenarios, assets))
+    return rng.uniform(0.01, 0.05, assets) + (shocks * rng.uniform(0.1, 0.25, assets)).clip(
+        -0.9, 0.9
+    )

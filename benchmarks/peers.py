@@ -73,6 +73,18 @@ def dirichlet_model(choices):
     return model, hinges
 
 
+def ramps_model(choices, ramps, mean, root):
+    """The posterior of `fit_bayes`, non-centred, given its ramps and its prior's constants."""
+    import pymc as pm
+
+    with pm.Model() as model:
+        logs = mean + root @ pm.Normal("normals", shape=len(mean))
+        weights = pm.Deterministic("weights", pm.math.softmax(logs[-1].set(0)))
+        margins = pm.math.exp(logs[-1]) * ((differences(choices)[1] @ ramps) @ weights)
+        pm.Bernoulli("chosen", logit_p=margins, observed=np.ones(int(choices.n_answers)))
+    return model, ramps
+
+
 def portfolio_lp(knots, values, returns, wealth, cap, solver, as_printed):
     """The linear program of section 4.3, in fractions of wealth. Returns the expected utility."""
     import cvxpy as cp

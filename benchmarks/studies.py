@@ -142,8 +142,11 @@ def timing():
                 "method": population.method,
                 **population.details,
             }
+            table = population.to_frame()
+            row["table, s"] = time.perf_counter() - start - row["s"]
+            row["people flagged"] = table["flags"].str.contains("sampling").sum()
             if name == "tom2007":
-                ratios = population.to_frame()["loss aversion at 10"]
+                ratios = table["loss aversion at 10"]
                 row["loss aversion"] = ratios.fillna(np.inf).median()
             rows[name, shape] = row | {"flags": " ".join(population.flags)}
     show("fit_population at its defaults", pd.DataFrame(rows).T.infer_objects())

@@ -1,8 +1,12 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
+import reference
 from reference import flags_allowed, person
-from scipy import stats
+from scipy import special, stats
 
 import vnm_bayes as vb
 from vnm_bayes.cli import main
@@ -219,3 +223,34 @@ def test_people_who_never_contradict_themselves_are_sampled_cleanly(tidy):
     everyone = tidy("cappelen2019")
     population = fitted(everyone.select(person=everyone.people[:8]))
     assert not population.flags and population.to_frame()["precision"].max() > 100
+
+
+def test_a_precise_person_under_a_population_is_its_draws_weighted_by_the_likelihood(trial):
+    # A wide spread of precisions puts much of the posterior near the floor of sigma.
+    covariance = trial.newcomer.covariance + np.diag(16.0 * (np.arange(13) == 12))
+    prior = replace(trial.newcomer, covariance=covariance)
+    choices = person(12, sigma=1e-4)
+    fit = vb.fit_bayes(choices, prior=SimpleNamespace(newcomer=prior), seed=1, progress=False)
+    thetas = prior.chooser.theta(prior.draw(100_000, np.random.default_rng(0)))
+    grid, differences = reference.design(choices)
+    margins = (2 * choices.answers - 1) * (thetas(grid) @ differences.T)
+    weights = special.softmax(special.log_expit(margins).sum(axis=1))
+    interval = fit.precision_interval()
+    ends = (interval.lower, interval, interval.upper)
+    assert [weights[thetas.values[:, -1] < end].sum() for end in ends] == pytest.approx(
+        [0.05, 0.5, 0.95], abs=0.04
+    )
+    assert interval.upper > 0.9 / prior.floor
+
+
+def test_a_table_holds_checked_people_even_after_a_short_rough_run():
+    table = simulated(powers({1: 0.8, 2: 0.4}, 3), 40).to_frame()
+    with pytest.warns(vb.VnmBayesWarning, match="unsettled"):
+        rough = fitted(vb.read_choices(table), by="arm", method="approximate", draws=10, chains=4)
+    rows = rough.to_frame()
+    for who, fit in rough.items():
+        assert (
+            fit.details["r_hat"] <= 1.05
+            and rows.loc[who, "u(25) upper"] == fit.summary()["upper"]["u(25)"]
+        )
+    assert rough.groups["2"] is rough.groups[2.0] and "3" not in rough.groups

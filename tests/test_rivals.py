@@ -87,6 +87,9 @@ def test_a_family_agrees_with_scipy(case, noise):
     fit = vb.fit_mle(choices, family=family, noise=noise, weighting=weighting)
     best, value = climb(choices, family, noise, truth | {"precision": 15})
     assert fit.log_likelihood == pytest.approx(value, abs=1e-4)
+    asked = np.unique(choices.outcomes)
+    curve = utility(family, asked, best.get("r", best.get("a")), best.get("lambda", 1))
+    assert fit.utility(asked) == pytest.approx((curve - curve[0]) / np.ptp(curve), abs=1e-3)
     assert fit.uncertainty.estimates | {"precision": fit.precision} == pytest.approx(best, rel=3e-3)
     assert "gap" not in fit.details and "no certificate" in repr(fit)
 
@@ -216,6 +219,8 @@ def test_what_rests_on_the_papers_model_says_so():
     )
     best = vb.optimize_portfolio(vb.fit_mle(wary, family="crra"), **invest)
     assert best.weights["stocks"] == pytest.approx((ratio - 1) / (0.3 + 0.2 * ratio), abs=0.02)
+    stocks = best.summary().loc["stocks"]
+    assert stocks["5%"] < stocks["weight"] < stocks["95%"]
 
 
 @pytest.mark.parametrize(
@@ -232,3 +237,39 @@ def test_unknown_or_conflicting_models_are_refused(options):
 def test_every_person_of_tom2007_gets_intervals_for_a_power_utility(tidy):
     table = vb.fit_each(tidy("tom2007"), family="crra").to_frame()
     assert (table["r lower"] <= table["r upper"]).all() and not table["error"].any()
+
+
+@flags_allowed
+def test_a_peak_that_needs_a_far_higher_precision_is_found(tidy):
+    # At a lower precision this person looks best as satiated, nine points worse.
+    choices = tidy("cappelen2019").select(person=27021)
+    fit = vb.fit_mle(choices, family="cara")
+    assert (
+        log_likelihood(choices, "cara", precision=fit.precision, **fit.uncertainty.estimates)
+        > -0.011
+    )
+
+
+def test_a_level_parameter_is_noticed_at_a_high_precision(tidy):
+    with pytest.warns(vb.VnmBayesWarning) as caught:
+        fit = vb.fit_mle(tidy("narps").select(person="sub-006"), family="crra", weighting="prelec")
+    assert fit.precision > 1000 and fit.uncertainty.estimates["gamma"] == 1
+    assert any("gamma fit these answers equally" in str(one.message) for one in caught)
+
+
+def test_many_answers_agree_with_scipy():
+    truth = {"r": 0.3, "lambda": 2.0, "gamma": 0.7}
+    choices = answered((-60, 100), "crra", 3000, **truth)
+    value = climb(choices, "crra", "logit", truth | {"precision": 15})[1]
+    fit = vb.fit_mle(choices, family="crra", weighting="prelec")
+    assert fit.log_likelihood == pytest.approx(value, abs=1e-4)
+
+
+@pytest.mark.parametrize("limit", [{"sigma": 0.2}, {"max_precision": 5}], ids=str)
+@flags_allowed
+def test_a_family_at_a_given_precision_agrees_with_scipy(limit):
+    truth = {"r": 0.3, "lambda": 2.0}
+    choices = answered((-60, 100), "crra", **truth)
+    fit = vb.fit_mle(choices, family="crra", **limit)
+    value = climb(choices, "crra", "logit", truth, precision=5)[1]
+    assert (fit.precision, fit.log_likelihood) == pytest.approx((5, value), abs=1e-4)

@@ -12,10 +12,14 @@ import reference
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from reference import assert_has_shape, flags_allowed, person
+from scipy import special
 
 import vnm_bayes as vb
 from vnm_bayes.cli import main
 from vnm_bayes.data.numbers import readings
+from vnm_bayes.model.answers import Answers
+from vnm_bayes.model.prior import assumed, prior_on
+from vnm_bayes.solvers import newton
 
 pytestmark = flags_allowed
 RISING = ["concave", "increasing", "convex", "s-shaped"]
@@ -88,7 +92,7 @@ def test_many_answers_reach_the_same_maximum_from_a_sample(monkeypatch):
     for shape in ("concave", "increasing"):
         fit = vb.fit_mle(choices, shape=shape)
         with monkeypatch.context() as plain:
-            plain.setattr("vnm_bayes.solvers.newton.SAMPLED_STEPS", (0, 0))
+            plain.setattr("vnm_bayes.model.likelihood.SAMPLE", 10**9)
             plain.setattr("vnm_bayes.model.likelihood.BLOCK", np.inf)
             assert vb.fit_mle(choices, shape=shape).log_likelihood == pytest.approx(
                 fit.log_likelihood, abs=2e-5
@@ -174,3 +178,37 @@ def test_ctrl_c_ends_a_study_promptly_and_writes_nothing(tmp_path):
         running.send_signal(signal.SIGINT)
         assert b"100%" not in running.stderr.read() and running.wait() == 130
     assert [path.name for path in tmp_path.iterdir()] == ["big.csv"]
+
+
+def test_a_fit_that_rounding_keeps_from_its_certificate_is_held_back_and_flagged(monkeypatch):
+    ascend, best = newton._ascend, vb.fit_mle(person())
+
+    def uncertain_without_a_price(problem, *rest):
+        solution = ascend(problem, *rest)
+        return solution if problem.price else solution._replace(gap=1.0)
+
+    monkeypatch.setattr(newton, "_ascend", uncertain_without_a_price)
+    fit = vb.fit_mle(best.choices)
+    assert "limits of arithmetic" in fit.flags["capped"] and fit.precision < best.precision
+    assert fit.log_likelihood == pytest.approx(best.log_likelihood, abs=1e-6)
+
+
+def test_a_free_curve_keeps_a_fixed_sigma_however_far_it_swings():
+    choices = vb.Choices.from_questions([({0: 0.5, 5: 1e-8, 9: 0.5 - 1e-8}, {0: 0.5, 9: 0.5})], "A")
+    for one in (choices, reference.sure_things((5, 0, "A"), (9, 0, "A"))):
+        fit = vb.fit_mle(one, shape="free", sigma=0.1)
+        assert fit.sigma == pytest.approx(0.1) and "no_signal" not in fit.flags
+
+
+@given(st.integers(0, 10**6), st.sampled_from([{}, {"family": "crra", "weighting": "prelec"}]))
+def test_merging_repeats_keeps_each_persons_likelihood(seed, rival):
+    rng = np.random.default_rng(seed)
+    asked = [question[:: rng.choice([1, -1])] for question in person(4)[rng.integers(4, size=30)]]
+    choices = vb.Choices.from_questions(asked, rng.choice(["A", "B", "tie"], 30), domain=(0, 100))
+    people, prior = np.arange(30) % 3, prior_on(None, choices.domain, 1, assumed(None, **rival))
+    chooser, traits = prior.chooser, prior.draw(3, rng)
+    margins = chooser.margins(traits, chooser.features(choices))[people, np.arange(30)]
+    each = special.log_expit(margins) - (1 - choices.answers) * margins
+    answers = Answers.of(choices, chooser, people)
+    assert answers.log_likelihoods(traits) == pytest.approx(np.bincount(people, each))
+    assert np.count_nonzero(answers.totals) <= 3 * (8 if rival else 4)

@@ -112,7 +112,7 @@ def estimate(choices: Choices, assumptions: Assumptions, solver: str = "newton")
     solution = ties.least()
     if solver != "newton" and solution.size:
         solution = _checked_conic(ties, solution, solver, problem.precisions)
-    if not solution.has_signal:
+    if not problem.has_signal(solution):
         solution = solution._replace(curves=solution.curves * (problem.grid < problem.grid[-1]))
 
     flags = flag("separated") if separated else {}

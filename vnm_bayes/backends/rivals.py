@@ -29,7 +29,7 @@ def best_of(search: Search) -> Found:
     found, best, tied = optimum(top.problem, top.solution), top, []
     if found.ties.problem.price:
         best, found = _cheapest(search, top, found)
-    elif top.solution.has_signal:
+    elif top.problem.has_signal(top.solution):
         for index in search.loose(top):
             if _is_level(search, best, index):
                 tied.append(search.parameters[index].name)

@@ -94,7 +94,9 @@ def _read_text(path: Path, wanted: Wanted | None, labels: Sequence[str], encodin
         mark: [next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in lines]
         for mark in DELIMITERS
     }
-    delimiter = max(split, key=lambda mark: (_hits(split[mark], wanted), _regularity(split[mark])))
+    delimiter = max(
+        split, key=lambda mark: (max(_hits(split[mark], wanted)), _regularity(split[mark]))
+    )
     rows = split[delimiter]
     top = _header_row(rows, wanted, path.name)
     if len(lines) == TOP_LINES:  # refuse from the lines' length, before reading them all
@@ -170,7 +172,7 @@ def _read_excel(path: Path, wanted: Wanted | None, sheet: str | int | None) -> T
         engine="openpyxl",
     )
     tops = {name: cells.head(TOP_LINES).fillna("").values.tolist() for name, cells in book.items()}
-    scores = {name: (_hits(rows, wanted), bool(rows)) for name, rows in tops.items()}
+    scores = {name: (max(_hits(rows, wanted)), bool(rows)) for name, rows in tops.items()}
     best = [name for name, score in scores.items() if score == max(scores.values())]
     if len(best) > 1 and tops[best[0]]:
         raise InputError(f"{path.name} has tables on the sheets {best}; choose one with sheet=.")
@@ -179,13 +181,10 @@ def _read_excel(path: Path, wanted: Wanted | None, sheet: str | int | None) -> T
     return Table(frame.set_axis(frame.index + 1).infer_objects(), path.name, "sheet row")
 
 
-def _filled(row: Sequence[object]) -> int:
-    return sum(bool(plain(cell)) for cell in row)
-
-
-def _hits(rows: list[list[str]], wanted: Wanted | None) -> int:
-    """The most wanted names in any one row."""
-    return max((sum(map(wanted, map(plain, row))) for row in rows), default=0) if wanted else 0
+def _hits(rows: list[list[str]], wanted: Wanted | None) -> list[int]:
+    """How many wanted names each row has."""
+    names = {cell for cell in set().union(*rows) if wanted and wanted(plain(cell))}
+    return [sum(cell in names for cell in row) for row in rows] or [0]
 
 
 def _regularity(rows: list[list[str]]) -> int:
@@ -194,11 +193,11 @@ def _regularity(rows: list[list[str]]) -> int:
 
 
 def _header_row(rows: list[list[str]], wanted: Wanted | None, name: str) -> int:
-    filled = list(map(_filled, rows))
+    if any(hits := _hits(rows, wanted)):
+        return int(np.argmax(hits))
+    filled = [sum(bool(plain(cell)) for cell in row) for row in rows]
     if not any(filled):
         raise InputError(f"{name} is empty; it needs a header and at least one row.")
-    if any(hits := [_hits([row], wanted) for row in rows]):
-        return int(np.argmax(hits))
     # A header may leave the first column, the dates, unnamed.
     usual = Counter(filter(None, filled)).most_common(1)[0][0]
     unnamed_first = [bool(row) and not plain(row[0]) for row in rows]

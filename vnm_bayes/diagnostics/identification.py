@@ -117,7 +117,7 @@ def identification(source: Fit | Choices, **assumptions: Any) -> Identification:
     likelihood = problem.likelihood
     advantage = likelihood.transposed @ (2 * likelihood.leads)
     spectrum = Spectrum.of(Likelihood.of(choices))
-    zero_precision = not ties.solution.has_signal
+    zero_precision = not problem.has_signal(ties.solution)
     return Identification(
         signal=float((problem.cone.best(advantage) @ advantage).max()),
         zero_precision=zero_precision,

@@ -66,8 +66,9 @@ class Region:
 
     def _says_nothing(self, level: float) -> bool:
         """Whether the region holds a precision of zero, and with it every utility curve."""
-        coin_flips = self.problem.likelihood.coin_flips >= self.threshold(level)
-        return (coin_flips and self.problem.precisions[0] == 0) or self.estimate.precision <= 0
+        problem = self.problem
+        coin_flips = problem.likelihood.coin_flips >= self.threshold(level)
+        return (coin_flips and problem.precisions[0] == 0) or not problem.has_signal(self.estimate)
 
     def expectation(self, points: Floats, weights: Floats, level: float) -> Ends:
         points, weights = gathered(points, weights)

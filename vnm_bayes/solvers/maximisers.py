@@ -13,6 +13,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from vnm_bayes.arrays import Floats
+from vnm_bayes.errors import SolverError
 from vnm_bayes.solvers.linear import LinearProgram
 from vnm_bayes.solvers.newton import maximise
 from vnm_bayes.solvers.problem import Problem, Solution
@@ -163,11 +164,14 @@ class Maximisers:
         """Whether tied curves differ by more than `amount` at an outcome that was asked about."""
         if self.unique:
             return False
-        if not self.solution.has_signal:
+        if not self.problem.has_signal(self.solution):
             return True
         asked = np.unique(self.problem.likelihood.differences.indices)
         tested = 1.0 * (asked[:: 1 + len(asked) // 100, None] == np.arange(len(self.problem.grid)))
-        return any(highest - lowest > amount for lowest, highest in self.ranges(tested))
+        try:
+            return any(highest - lowest > amount for lowest, highest in self.ranges(tested))
+        except SolverError:  # ties between free curves can run further than arithmetic follows
+            return True
 
 
 class Optimum(NamedTuple):
@@ -217,7 +221,8 @@ def back_off(problem: Problem, supremum: Solution) -> tuple[Problem, Solution]:
             value, gap = supremum.value - given_up, supremum.gap + given_up
             found = priced, solution._replace(value=value, gap=gap, restrained=supremum.restrained)
         cheap, dear = (price, dear) if given_up < aim else (cheap, price)
-        if abs(given_up - aim) < SHORTFALL - aim or dear < cheap * (1 + 1e-9):
+        smallest = given_up < aim and solution.size <= problem.precisions[0] * (1 + 1e-9)
+        if smallest or abs(given_up - aim) < SHORTFALL - aim or dear < cheap * (1 + 1e-9):
             break
         if last is not None:
             power = np.clip(np.log(given_up / last[1]) / np.log(price / last[0]), 0.2, 5)

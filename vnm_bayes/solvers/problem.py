@@ -41,11 +41,6 @@ class Solution(NamedTuple):
         return float(self.weights @ self.curves[:, -1])
 
     @property
-    def has_signal(self) -> bool:
-        """Whether the precision is more than rounding, so that u is defined."""
-        return self.precision > 1e-7 * self.size
-
-    @property
     def size(self) -> float:
         """The total weight: the precision, or for a curve that falls, its total variation."""
         return float(self.weights.sum())
@@ -109,6 +104,10 @@ class Problem:
         return solution._replace(
             weights=with_precision(solution.curves[:, -1], solution.weights, precision)
         )
+
+    def has_signal(self, solution: Solution) -> bool:
+        """Whether the precision is more than rounding, so that u is defined."""
+        return self.precisions[0] > 0 or solution.precision > 1e-7 * solution.size
 
     def log_likelihood(self, solution: Solution) -> float:
         return float(self.likelihood.terms(self.likelihood.matrix @ solution.theta).value)
