@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.backends.answer_flags import posterior_flags
-from vnm_bayes.backends.graph import PersonGraph
+from vnm_bayes.backends.graph import NormalsGraph, PersonGraph, WeightsGraph
 from vnm_bayes.backends.sampling import Effort, Standard, check_run, sample
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.seeds import Seed, whole_seed
@@ -19,6 +19,8 @@ from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.export import posterior as exported
 from vnm_bayes.result.export import shown_outcomes
 from vnm_bayes.result.fit import Fit
+from vnm_bayes.solvers.newton import maximise
+from vnm_bayes.solvers.problem import Problem
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -32,6 +34,8 @@ EFFORT = Effort(
     most_runs=7,
     most_doublings=4,
 )
+# Answers are weak if the best curve is below this precision, and gains less over coin flips.
+WEAK_PRECISION, WEAK_GAIN = 24, 1200
 
 
 def fit_bayes(
@@ -122,8 +126,12 @@ def infer(
     effort: Effort = EFFORT,
 ) -> Fit:
     """`fit_bayes` for admitted choices, without warnings."""
+    from vnm_bayes.backends.compiling import compiled
+
     check_run(draws, chains)
-    graph = _graph(choices, assumptions, prior)
+    graph, *others = _graphs(choices, assumptions, prior)
+    for other in others:  # so that no later fit waits for a compiler
+        compiled(other, progress)
     if assumptions.family or graph.prior.floor:
         # A formula's parameters, and a population's traits, are often almost perfectly correlated.
         effort = effort._replace(adaptation="low_rank")
@@ -180,10 +188,22 @@ def pymc_model(
         weighting=weighting,
     )
     choices = assumptions.admit(choices, domain_of(prior, domain))
-    return _graph(choices, assumptions, prior).model()
+    return _graphs(choices, assumptions, prior)[0].model()
 
 
-def _graph(choices: Choices, assumptions: Assumptions, prior: Beliefs | TraitPrior) -> PersonGraph:
+def _graphs(
+    choices: Choices, assumptions: Assumptions, prior: Beliefs | TraitPrior
+) -> list[PersonGraph]:
+    """The graphs of this model. The first has the coordinates that suit these answers."""
     if not isinstance(prior, TraitPrior):
         prior = prior_on(prior, choices.domain, choices.small_stake, assumptions)
-    return PersonGraph(Answers.of(choices, prior.chooser), prior)
+    answers = Answers.of(choices, prior.chooser)
+    if assumptions.rivals:
+        return [WeightsGraph(answers, prior)]
+    problem = Problem.of(choices, assumptions)
+    best = maximise(problem, tolerance=1)
+    weak = (
+        best.precision < WEAK_PRECISION and best.value - problem.likelihood.coin_flips < WEAK_GAIN
+    )
+    graphs = [NormalsGraph(answers, prior), WeightsGraph(answers, prior)]
+    return graphs if weak else graphs[::-1]

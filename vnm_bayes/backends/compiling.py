@@ -92,7 +92,7 @@ def _sources() -> str:
 def _jitted(graph: Graph, progress: bool) -> Any:
     """The log density and its gradient, from the point and the data."""
     if progress:
-        print("Compiling the PyMC model, once on this machine...", file=sys.stderr)
+        print("Compiling a PyMC model, once on this machine...", file=sys.stderr)
     import pytensor
     from pymc.pytensorf import rewrite_pregrad
     from pytensor.graph import graph_replace

@@ -4,6 +4,7 @@ Everything that differs between data sets, shapes and priors is `pm.Data`, so on
 serves them all.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -23,25 +24,97 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class PersonGraph:
-    """One person's answers and a prior, as a `Graph`.
-
-    A weight is ``scale * softplus(y)``: exponential in y while the answers cannot tell it from
-    zero, and linear beyond, where they constrain sums of weights. Both keep the density round.
-    Where sigma has a floor, the prior's precision may run far beyond anything that the answers
-    feel, so there it is exponential in the weights' sum.
-    """
+class PersonGraph(ABC):
+    """One person's answers and a prior, as a `Graph`. Its two kinds differ in their coordinates."""
 
     answers: Answers
     prior: TraitPrior
 
     @property
     def form(self) -> str:
-        return f"person {self.prior.chooser.form}"
+        return f"{type(self).__name__} {self.prior.chooser.form}"
 
     @property
     def size(self) -> int:
         return self.prior.chooser.size
+
+    @abstractmethod
+    def start(self, rng: np.random.Generator) -> Floats: ...
+
+    @abstractmethod
+    def traits(self, points: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _constants(self) -> Floats:
+        """Rows with an entry for each trait."""
+
+    @abstractmethod
+    def _symbols(self, point: Any, constants: Any, added: Any, kept: Any) -> tuple[Any, Any]:
+        """In PyTensor: the traits, under the prior's `sigma_terms`; and the prior's log density."""
+
+    def data(self) -> tuple[Floats, Floats]:
+        noise = np.resize(self.prior.sigma_terms, self.size)
+        return self.answers.packed(), np.vstack([noise, self._constants()])
+
+    def model(self) -> "pm.Model":
+        import pymc as pm
+        import pytensor.tensor as pt
+
+        chooser, data = self.prior.chooser, self.data()
+        knots = chooser.generators.knots
+        with pm.Model(coords={"segment": knots[:-1]}, check_bounds=False) as model:
+            questions, constants = data_of(*data, rows=len(data[1]))
+            point = pm.Flat("coordinates", shape=self.size)
+            traits, density = self._symbols(point, constants[1:], constants[0, 0], constants[0, 1])
+            pm.Potential("prior", density)
+            precision = pm.Deterministic("precision", chooser.precisions(traits))
+            pm.Deterministic("weights", traits[: chooser.generators.count])
+            on_knots = pt.as_tensor(np.array([chooser.generators.features(knots)]))
+            rises = pt.diff(chooser.generators.heights(traits, on_knots, pt)[0])
+            pm.Deterministic("slopes", rises / (precision * np.diff(knots)), dims="segment")
+            pm.Potential("likelihood", log_likelihood(chooser, traits, questions[0]))
+        return model
+
+
+class NormalsGraph(PersonGraph):
+    """The coordinates are the prior's standard normals, which stay round under weak answers."""
+
+    def start(self, rng: np.random.Generator) -> Floats:
+        return rng.uniform(-1, 1, self.size)
+
+    def traits(self, points: Floats) -> Floats:
+        return self.prior.traits(points)
+
+    def _constants(self) -> Floats:
+        return np.vstack([self.prior.mean, self.prior.root])
+
+    def _symbols(self, point: Any, constants: Any, added: Any, kept: Any) -> tuple[Any, Any]:
+        import pytensor.tensor as pt
+
+        chooser = self.prior.chooser
+        drawn = chooser.traits(constants[0] + constants[1:] @ point, pt)
+        return chooser.with_noise(drawn, added, kept, pt), -(point**2).sum() / 2
+
+
+class WeightsGraph(PersonGraph):
+    """A weight is ``scale * softplus(y)``, which keeps the density round under sharp answers.
+
+    It is exponential in y while the answers cannot tell it from zero, and linear beyond, where they
+    constrain sums of weights.
+    """
+
+    def start(self, rng: np.random.Generator) -> Floats:
+        jitter = rng.uniform(-1, 1, self.size)
+        weights = jitter[: len(self._scales)]
+        return np.asarray(self.prior.chooser.joined(weights, self.prior.mean + jitter / 4))
+
+    def traits(self, points: Floats) -> Floats:
+        chooser, (added, kept) = self.prior.chooser, self.prior.sigma_terms
+        weights = self._scales * special.softplus(points[..., : len(self._scales)])
+        stretch = _stretch(weights.sum(axis=-1), added * kept)[0]
+        return np.asarray(
+            chooser.with_noise(chooser.joined(weights, points), added, kept / stretch)
+        )
 
     @cached_property
     def _scales(self) -> Floats:
@@ -51,66 +124,33 @@ class PersonGraph:
         margins = chooser.generator_margins(usual, self.answers.features[0])
         return np.asarray((margins**2 @ self.answers.totals[0] / 60 + 20**-2) ** -0.5)
 
-    def data(self) -> tuple[Floats, Floats]:
-        noise = np.resize(self.prior.sigma_terms, self.size)
-        constants = [
-            np.resize(self._scales, self.size),
-            noise,
-            self.prior.mean,
-            *self.prior.whitener,
-        ]
-        return self.answers.packed(), np.array(constants)
+    def _constants(self) -> Floats:
+        return np.vstack([np.resize(self._scales, self.size), self.prior.mean, self.prior.whitener])
 
-    def start(self, rng: np.random.Generator) -> Floats:
-        jitter = rng.uniform(-1, 1, self.size)
-        return np.asarray(
-            self.prior.chooser.joined(jitter[: len(self._scales)], self.prior.mean + jitter / 4)
-        )
-
-    def traits(self, points: Floats) -> Floats:
-        chooser = self.prior.chooser
-        weights = self._scales * special.softplus(points[..., : len(self._scales)])
-        drawn = self._drawn(chooser.joined(weights, points), np.prod(self.prior.sigma_terms))[0]
-        return np.asarray(chooser.with_noise(drawn, *self.prior.sigma_terms))
-
-    def _drawn(self, free: Any, floor: Any, xp: Library = np) -> tuple[Any, Any]:
-        """The traits as the prior draws them, and the log Jacobian of their coordinates."""
-        total = self.prior.chooser.precisions(free)
-        excess = 10 * floor * total + 1e-12
-        stretch = xp.expm1(excess) / excess
-        return self.prior.chooser.pinned(free, total * stretch, xp), excess - xp.log(stretch)
-
-    def model(self) -> "pm.Model":
-        import pymc as pm
+    def _symbols(self, point: Any, constants: Any, added: Any, kept: Any) -> tuple[Any, Any]:
         import pytensor.tensor as pt
 
         chooser, count = self.prior.chooser, len(self._scales)
-        knots = chooser.generators.knots
-        with pm.Model(coords={"segment": knots[:-1]}, check_bounds=False) as model:
-            questions, constants = data_of(*self.data(), rows=self.size + 3)
-            scales, noise, mean, whitener = (
-                constants[0, :count],
-                constants[1],
-                constants[2],
-                constants[3:],
-            )
+        softplus = pt.softplus(point[:count])
+        free = chooser.joined(constants[0, :count] * softplus, point, pt)
+        stretch, jacobian = _stretch(chooser.precisions(free), added * kept, pt)
+        jacobian += (point[:count] - softplus - pt.log(free[:count])).sum()
+        drawn = chooser.coordinates(free, pt) + pt.log(stretch) * np.eye(self.size)[count - 1]
+        normals = constants[2:] @ (drawn - constants[1])
+        return chooser.with_noise(free, added, kept / stretch, pt), jacobian - (
+            normals**2
+        ).sum() / 2
 
-            point = pm.Flat("coordinates", shape=self.size)
-            softplus = pt.softplus(point[:count])
-            free = chooser.joined(scales * softplus, point, pt)
-            drawn, jacobian = self._drawn(free, noise[0] * noise[1], pt)
-            normals = whitener @ (chooser.coordinates(drawn, pt) - mean)
-            jacobian += (point[:count] - softplus - pt.log(free[:count])).sum()
-            pm.Potential("prior", jacobian - (normals**2).sum() / 2)
 
-            traits = chooser.with_noise(drawn, noise[0], noise[1], pt)
-            precision = pm.Deterministic("precision", chooser.precisions(traits))
-            pm.Deterministic("weights", traits[:count])
-            on_knots = pt.as_tensor(np.array([chooser.generators.features(knots)]))
-            rises = pt.diff(chooser.generators.heights(traits, on_knots, pt)[0])
-            pm.Deterministic("slopes", rises / (precision * np.diff(knots)), dims="segment")
-            pm.Potential("likelihood", log_likelihood(chooser, traits, questions[0]))
-        return model
+def _stretch(total: Any, floor: Any, xp: Library = np) -> tuple[Any, Any]:
+    """The drawn precision over the weights' sum, and the log Jacobian of that.
+
+    Where sigma has a floor, the drawn precision may run far beyond anything that the answers feel,
+    so there it is exponential in the sum.
+    """
+    excess = 10 * floor * total + 1e-12
+    stretch = xp.expm1(excess) / excess
+    return stretch, excess - xp.log(stretch)
 
 
 def data_of(questions: Floats, constants: Floats, rows: int | None = None) -> tuple[Any, Any]:

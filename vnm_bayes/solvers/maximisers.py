@@ -83,6 +83,8 @@ class Maximisers:
         """Whether some feasible direction improves an answer's fit and worsens none."""
         likelihood, cone = self.problem.likelihood, self.problem.cone
         bounded = np.isfinite(self.problem.precisions[1])
+        if not bounded and not self._doubtful.any():
+            return True
         if (bounded and not cone.shape.may_fall) or self._doubtful.all() or self._held:
             return False
         curves = self._generators

@@ -101,7 +101,7 @@ def _ascend(problem: Problem, start: Solution | None, tolerance: float, rough: f
         if patience <= (0 if best.gap < rough else -1000):
             break
 
-        if not size and not cone.limits_slopes:
+        if not size and not (cone.limits_slopes or cone.unbounded):
             candidates = np.concatenate([candidates, cone.spread_out(6)])
         curves, weights = _joined(curves, point.weights, candidates)
         point = _Point(weights, *point[1:])
@@ -119,6 +119,9 @@ def _ascend(problem: Problem, start: Solution | None, tolerance: float, rough: f
                 tops, target, float(np.clip(tops @ target, *problem.precisions))
             )
         point = _search(problem, curves, point, target, slopes, rounding * max(size, 1))
+        if cone.unbounded:
+            curves = curves * np.sign(point.weights)[:, None]
+            point = point._replace(weights=np.abs(point.weights))
         keep = point.weights.nonzero()[0]
         curves, point = curves.take(keep, axis=0), _Point(point.weights[keep], *point[1:])
     return best
@@ -186,6 +189,12 @@ def _newton_target(
     damping = 1e-14 * hessian.trace() + max(unrest, 1e-30) / reach
     hessian.flat[:: len(weights) + 1] += damping
     root = lapack.dpotrf(hessian)[0]
+    low, high = problem.precisions
+    if problem.cone.unbounded and not problem.price and problem.tether is None:
+        # A free ramp may turn over, so weights need not stop at zero.
+        target = weights + lapack.dpotrs(root, slopes)[0]
+        if low <= tops @ target <= high:
+            return np.asarray(target)
 
     # Stiff terms stay rows of the least-squares problem: squaring them would swamp the rest.
     stiff = []
@@ -200,7 +209,6 @@ def _newton_target(
             matrix, aim = np.concatenate([row[None], matrix]), np.concatenate([[value], aim])
         return np.asarray(nnls(matrix, aim, maxiter=50 * len(weights))[0])
 
-    low, high = problem.precisions
     bound = low
     if low < high:
         target = solve(slopes, stiff)
