@@ -79,7 +79,7 @@ class FormulaSearch(Search):
         curvatures = self._survey(self._answers, self._point(peak)).curvatures[0]
         ridge = np.diag(1e-9 + 1e-14 * curvatures.diagonal())
         variances = np.linalg.inv(curvatures + ridge).diagonal()[self.formula.count :]
-        return np.flatnonzero(variances > 10).tolist()
+        return np.flatnonzero(~((variances > 0) & (variances < 10))).tolist()
 
     @cached_property
     def _answers(self) -> Answers:
@@ -140,6 +140,7 @@ class FormulaSearch(Search):
     def _survey(self, answers: Answers, points: Floats) -> Terrain:
         count = self.formula.count
         table = self._table(answers, points.T[count:, :, None] + [0, NUDGE])
+        # Which of each parameter's two values each neighbour takes.
         moves = np.eye(count + 3, dtype=int)[count + 1 :, : points.shape[1] + 1]
         weights = self.chooser.traits(_nudged(points))[..., :count]
         return self._terrain(answers, points, np.vecmat(weights, table[:, *moves]))
@@ -184,9 +185,8 @@ def _rough_weights(margins: Floats, answers: Answers) -> Floats:
     # Obvious questions hide what a far higher precision would gain on the close ones.
     for _ in range(8):
         sharper = 10 * np.vecmat(weights, margins)
-        rising = (
-            np.vecdot(answers.chooser.noise.terms(sharper, leads, totals).residuals, sharper) > 0
-        )
+        residuals = answers.chooser.noise.terms(sharper, leads, totals).residuals
+        rising = np.vecdot(residuals, sharper) > 0
         if not rising.any():
             break
         weights[rising] *= 10

@@ -1,0 +1,139 @@
+"""One step of Newton's method, on a working set of curves."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.optimize import nnls
+
+from vnm_bayes.arrays import Floats
+from vnm_bayes.solvers.problem import Problem, with_precision
+
+
+class Point(NamedTuple):
+    """The objective at a weighted sum of curves."""
+
+    curves: Floats
+    weights: Floats
+    value: float
+    residuals: Floats
+    curvatures: Floats
+    stretch: float
+
+
+class Outlook(NamedTuple):
+    """From a point: the gradient in theta, the curves that climb, and the largest size in view.
+
+    The `multiplier` is what more precision would earn, where a bound holds it back.
+    """
+
+    gradient: Floats
+    candidates: Floats
+    multiplier: float
+    reach: float
+
+
+def evaluate(problem: Problem, curves: Floats, weights: Floats) -> Point:
+    theta = weights @ curves
+    value, residuals, curvatures = problem.likelihood.terms(problem.likelihood.matrix @ theta)
+    stretch = 0.0 if problem.tether is None else float(problem.tether @ theta)
+    value -= stretch**2 / 2 + problem.price * float(weights.sum())
+    return Point(curves, weights, float(value), residuals, curvatures, stretch)
+
+
+def step(
+    problem: Problem,
+    point: Point,
+    outlook: Outlook,
+    gram: Callable[[Floats, Floats], Floats],
+    noise: float,
+) -> Point:
+    """Add the candidates, move the weights, and drop those that reach zero."""
+    cone, candidates, from_zero = problem.cone, outlook.candidates, not point.weights.any()
+    if from_zero and not (cone.limits_slopes or cone.unbounded):
+        candidates = np.concatenate([candidates, cone.spread_out(6)])
+    point = _joined(point, candidates)
+    slopes = point.curves @ outlook.gradient - problem.price
+    target = _target(problem, point, outlook, gram(point.curves, point.curvatures), slopes)
+    if from_zero:
+        # The step is then least squares, which falls short by its unexplained variance.
+        target /= max(1 - float(slopes @ target) / problem.likelihood.totals.sum(), 0.2)
+        tops = point.curves[:, -1]
+        target = with_precision(tops, target, float(np.clip(tops @ target, *problem.precisions)))
+    curves, weights, *rest = _search(problem, point, target, slopes, noise)
+    if cone.unbounded:
+        curves, weights = curves * np.sign(weights)[:, None], np.abs(weights)
+    keep = weights.nonzero()[0]
+    return Point(curves.take(keep, axis=0), weights[keep], *rest)  # type: ignore[arg-type]
+
+
+def _joined(point: Point, candidates: Floats) -> Point:
+    """Add the candidates that are new, with weight 0. A curve's opposite is nothing new."""
+    curves, new = point.curves, {curve.tobytes(): row for row, curve in enumerate(candidates)}
+    for curve in np.concatenate([curves, -curves]) if candidates[-1, -1] < 0 else curves:
+        new.pop(curve.tobytes(), None)
+    added = candidates.take(list(new.values()), axis=0)
+    weights = np.concatenate([point.weights, np.zeros(len(added))])
+    return Point(np.concatenate([curves, added]), weights, *point[2:])
+
+
+def _target(
+    problem: Problem, point: Point, outlook: Outlook, hessian: Floats, slopes: Floats
+) -> Floats:
+    """The feasible weights that maximise the objective's quadratic model."""
+    weights, tops, multiplier = point.weights, point.curves[:, -1], outlook.multiplier
+    # Damping keeps steps within reach where the likelihood is flat, and fades at the optimum.
+    net = slopes - multiplier * tops
+    unrest = np.where(weights > 0, np.abs(net), net).max()
+    damping = 1e-14 * hessian.trace() + max(unrest, 1e-30) / outlook.reach
+    hessian.flat[:: len(weights) + 1] += damping
+    root = lapack.dpotrf(hessian)[0]
+    low, high = problem.precisions
+    if problem.cone.unbounded and not problem.price and problem.tether is None:
+        # A free ramp may turn over, so weights need not stop at zero.
+        target = weights + lapack.dpotrs(root, slopes)[0]
+        if low <= tops @ target <= high:
+            return np.asarray(target)
+
+    # Stiff terms stay rows of the least-squares problem: squaring them would swamp the rest.
+    stiff = []
+    if problem.tether is not None:
+        pull = point.curves @ problem.tether
+        slopes = slopes + point.stretch * pull
+        stiff.append((pull, 0.0))
+
+    def solve(slopes: Floats, rows: list[tuple[Floats, float]]) -> Floats:
+        matrix, aim = root, root @ weights + lapack.dtrtrs(root, slopes, trans=1)[0]
+        for row, value in rows:
+            matrix, aim = np.concatenate([row[None], matrix]), np.concatenate([[value], aim])
+        return np.asarray(nnls(matrix, aim, maxiter=50 * len(weights))[0])
+
+    bound = low
+    if low < high:
+        target = solve(slopes, stiff)
+        bound = min(max(float(tops @ target), low), high)
+        if bound == tops @ target:
+            return target
+    weight = 1e4 * max(float(np.abs(rows).max()) for rows in (root, *(row for row, _ in stiff)))
+    target = solve(slopes - multiplier * tops, [*stiff, (weight * tops, weight * bound)])
+    return with_precision(tops, target, bound)
+
+
+def _search(problem: Problem, point: Point, target: Floats, slopes: Floats, noise: float) -> Point:
+    """Backtrack from `target` until the objective has risen enough, or go further if that pays."""
+    direction = target - point.weights
+    promised = float(slopes @ direction)
+    trial, share = evaluate(problem, point.curves, target), 1.0
+    # A parabola gains half of what its slope promises; the tail of separated answers, 63%.
+    if trial.value - point.value > 0.61 * promised + noise and problem.precisions == (0, np.inf):
+        beyond = target + 5 * direction
+        if (
+            beyond.min() >= 0
+            and (far := evaluate(problem, point.curves, beyond)).value > trial.value
+        ):
+            return far
+    while not trial.value >= point.value + 1e-4 * share * promised - noise and share > 1e-12:
+        share, target = share / 3, (target + 2 * point.weights) / 3
+        trial = evaluate(problem, point.curves, target)
+    return trial
