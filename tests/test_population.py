@@ -253,4 +253,5 @@ def test_a_table_holds_checked_people_even_after_a_short_rough_run():
             fit.details["r_hat"] <= 1.05
             and rows.loc[who, "u(25) upper"] == fit.summary()["upper"]["u(25)"]
         )
+    assert rough.predict(rough[3].choices) == pytest.approx(rough[3].predict())
     assert rough.groups["2"] is rough.groups[2.0] and "3" not in rough.groups

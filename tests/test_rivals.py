@@ -273,3 +273,20 @@ def test_a_family_at_a_given_precision_agrees_with_scipy(limit):
     fit = vb.fit_mle(choices, family="crra", **limit)
     value = climb(choices, "crra", "logit", truth, precision=5)[1]
     assert (fit.precision, fit.log_likelihood) == pytest.approx((5, value), abs=1e-4)
+
+
+@pytest.mark.parametrize("family", ["crra", "cara"])
+def test_loss_aversion_has_an_interval_where_one_side_of_the_curve_is_tiny(tidy, family):
+    # The region reaches curves so convex that losses hold a millionth of the range of utility.
+    fit = vb.fit_mle(tidy("narps").select(person="sub-001"), family=family)
+    ratio, offset = fit.parameters["lambda"], fit.loss_aversion(10)
+    # From a brute-force profile.
+    assert (ratio.lower, ratio.upper) == pytest.approx((0.96, 1.125), abs=0.015)
+    assert 0.97 < offset.lower < offset.upper < 1.06
+
+
+def test_a_familys_portfolio_has_ranges_though_some_plausible_curves_are_convex():
+    fit = vb.fit_mle(answered((0, 100), "crra", 100, r=0.1, seed=2), family="crra")
+    assert fit.parameters["r"].lower < 0 < fit.parameters["r"]
+    best = vb.optimize_portfolio(fit, {"stocks": [0.21, -0.2]}, wealth=50, outcomes="wealth")
+    assert np.isfinite(best.summary()).all(axis=None) and best.regret >= 0

@@ -60,8 +60,8 @@ def fit_mle(
     sigma : float, optional
         Fixes the noise scale.
     family : {"crra", "cara"}, optional
-        A formula in place of a shape: ``x**(1 - r) / (1 - r)`` or ``-exp(-a x) / a``. A loss is
-        ``lambda`` times as bad as a gain of its size is good.
+        A formula in place of a shape: ``x**(1 - r) / (1 - r)`` or ``(1 - exp(-a x)) / a``. A loss
+        is ``lambda`` times as bad as a gain of its size is good.
     noise : {"logit", "probit"}
         "logit" by default. Under "probit", A is chosen with probability
         ``Phi((E u(A) - E u(B)) / (sigma sqrt(2)))``.

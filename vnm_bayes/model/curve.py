@@ -48,7 +48,7 @@ class Curve:
 
     def inverse(self, heights: Floats) -> Floats:
         """The first outcome at which each curve reaches its height; infinite if it never does."""
-        reached = self.values >= heights[..., None] - 1e-13 * self.values[..., -1:]
+        reached = self.values >= (heights - 1e-13 * np.abs(heights))[..., None]
         cell = np.maximum(reached.argmax(axis=-1) - 1, 0)
         below, above = (
             np.take_along_axis(self.values, index[..., None], axis=-1)[..., 0]

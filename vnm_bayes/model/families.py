@@ -113,9 +113,13 @@ class Formula:
             return climbed
         return climbed * xp.expm1(exponent * (bottom - depth)) / xp.expm1(exponent * bottom)
 
+    def from_zero(self, traits: Floats, outcomes: Floats) -> Floats:
+        """theta at some outcomes, less its value at the outcome nearest zero."""
+        return np.asarray(self.heights(traits, np.array([self.features(outcomes)]))[..., 0, :])
+
     def values(self, traits: Floats, knots: Floats) -> Floats:
         """theta on knots that start at the domain's low end."""
-        heights = self.heights(traits, np.array([self.features(knots)]))[..., 0, :]
+        heights = self.from_zero(traits, knots)
         return np.asarray(heights - heights[..., :1])
 
     def report(self, traits: Floats) -> dict[str, Floats]:
@@ -124,9 +128,9 @@ class Formula:
         found = {self.family.parameter: self.family.straight - exponent}
         if self.count == 2:
             stake = np.abs(self.domain).min()
-            sides = self.heights(traits, np.array([self.features(np.array([-stake, stake]))]))
+            sides = self.from_zero(traits, np.array([-stake, stake]))
             with np.errstate(divide="ignore", invalid="ignore"):
-                found["lambda"] = np.abs(sides[..., 0, 0] / sides[..., 0, 1])
+                found["lambda"] = np.abs(sides[..., 0] / sides[..., 1])
         return found
 
     def log_weights(self) -> tuple[Floats, Floats]:

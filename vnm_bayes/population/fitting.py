@@ -150,7 +150,7 @@ def fit_population(
         flags |= flag("reversed_people", people=listed(backwards))
     if trait_prior.floor * np.median(posterior.typical().precisions) > 0.6:
         flags |= flag("noiseless", floor=trait_prior.floor)
-    return warned(Population(method, everyone, by, posterior, flags, details))
+    return warned(Population(method, everyone, by, posterior, flags, details, progress))
 
 
 type Run = tuple[State, dict[str, str], dict[str, Any]]

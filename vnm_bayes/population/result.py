@@ -60,6 +60,7 @@ class Population(Mapping[Hashable, Fit]):
     uncertainty: PopulationDraws
     _flags: dict[str, str]
     _details: dict[str, Any]
+    _progress: bool = True
     _fits: dict[int, Fit] = field(default_factory=dict)
 
     __hash__ = object.__hash__
@@ -166,8 +167,8 @@ class Population(Mapping[Hashable, Fit]):
         [200.0, 200.0, 200.0]
         """
         check_level(level)
-        fits = (self._fits.get(index) or self._sampled(index) for index in range(len(self)))
-        rows = [person_row(fit, level) for fit in tracked(fits, "People", True, len(self))]
+        people = tracked(self, "People", self._progress)
+        rows = [person_row(_disposable(self[person]), level) for person in people]
         table = people_table(rows, self, interval_name(Draws.kind, level)).drop(columns="error")
         if self.by is not None:
             table.insert(
@@ -188,9 +189,9 @@ class Population(Mapping[Hashable, Fit]):
         choices = self.choices if choices is None else choices
         check_choices(choices)
         choices, chances = choices.on_domain(self.domain), np.empty(len(choices))
-        for person, rows in choices.rows_by_person().items():
+        for person, rows in tracked(choices.rows_by_person().items(), "People", self._progress):
             if person in self:
-                draws = self.uncertainty.person(self._index[person])
+                draws = self[person].uncertainty
             elif label_key(person) in map(label_key, self.choices.people):
                 draws = Draws(self.newcomer, self.newcomer.draw(2000, np.random.default_rng(0)), {})
             else:
@@ -243,7 +244,7 @@ class Population(Mapping[Hashable, Fit]):
 
     def _sampled(self, index: int) -> Fit:
         choices, seed = self._members[self._rows[index]], self._details["seed"]
-        fit = checked_member(choices, self.uncertainty.person(index), seed)
+        fit = checked_member(choices, self.uncertainty, index, seed)
         shared = {code: self._flags[code] for code in PEOPLES_FLAGS if code in self._flags}
         return replace(fit, _flags={**shared, **fit.flags})
 
@@ -262,6 +263,12 @@ class Population(Mapping[Hashable, Fit]):
 
     def _repr_html_(self) -> str:
         return display.html_table(*facts(self), self.flags)
+
+
+def _disposable(fit: Fit) -> Fit:
+    """A copy to cache curves on, as those of thousands of people would fill the memory."""
+    assert isinstance(fit.uncertainty, Draws)
+    return replace(fit, uncertainty=replace(fit.uncertainty))
 
 
 def facts(population: Population) -> tuple[str, dict[str, str]]:

@@ -68,7 +68,5 @@ class Investor:
         return Interval(*ends, level, self.fit.uncertainty.kind)  # type: ignore[call-arg]
 
 
-def is_concave(curves: Curve) -> bool:
-    """Whether a curve is, or every curve of a stack."""
-    holds = Cone(SHAPES["concave"], curves.knots).holds
-    return all(map(holds, np.atleast_2d(curves.normalised().values)))
+def is_concave(curve: Curve) -> bool:
+    return Cone(SHAPES["concave"], curve.knots).holds(curve.normalised().values)

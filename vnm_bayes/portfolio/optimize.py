@@ -173,7 +173,8 @@ def _check_curve(fit: Fit, criterion: str) -> None:
     if not concave:
         raise InputError(
             f"This {fit.assumptions.family or fit.assumptions.shape!r} fit is not concave, so the "
-            "portfolio program would miss its best gambles. Fit again with shape='concave'."
+            "portfolio program would miss its best gambles. Fit again with shape='concave'"
+            f"{', in place of the family' * bool(fit.assumptions.family)}."
         )
     if criterion == "tail" and not isinstance(fit.uncertainty, Draws):
         raise InputError("criterion='tail' needs draws; use fit_bayes, or criterion='worst-case'.")

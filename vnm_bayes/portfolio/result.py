@@ -114,7 +114,9 @@ class Portfolio:
         middle = self._investor.market.probabilities @ self._outcomes
         step = 1e-3 * domain.width
         flags = {}
-        if middle < domain.high and np.diff(utility(middle + np.array([step, 2 * step])))[0] < 1e-6:
+        rise = np.diff(utility(middle + np.array([step, 2 * step])))[0]
+        # A formula never stops rising, until rounding hides it.
+        if middle < domain.high and rise < (1e-10 if self.fit.assumptions.family else 1e-6):
             flags["flat"] = (
                 "The fitted curve is flat over much of the range of final wealth, so gains there "
                 "count for nothing and many portfolios tie. Prefer a posterior, and ask "
@@ -162,14 +164,17 @@ class Portfolio:
 
     @cached_property
     def _plausible(self) -> Curve:
-        uncertainty = self.fit.uncertainty
-        assert isinstance(uncertainty, Draws | Region | FormulaSlices)
-        curves = uncertainty.curves(self.fit.level)
-        if self.fit.assumptions.shape != "concave" and not is_concave(curves):
+        uncertainty, assumptions = self.fit.uncertainty, self.fit.assumptions
+        if assumptions.shape != "concave" and not assumptions.family:
             raise InputError(
                 "Not every plausible curve is concave; fit again with shape='concave'."
             )
-        return curves
+        assert isinstance(uncertainty, Draws | Region | FormulaSlices)
+        curves = uncertainty.curves(self.fit.level)
+        if not assumptions.family:
+            return curves
+        kept = [one for one in curves.values if is_concave(Curve(curves.knots, one))]
+        return Curve(curves.knots, np.array(kept or [self.fit.utility(curves.knots)]))
 
     @cached_property
     def _menu(self) -> Floats:
@@ -181,10 +186,10 @@ class Portfolio:
 
     @property
     def plausible_weights(self) -> pd.DataFrame:
-        """The best weights for each of 100 plausible curves.
+        """The best weights for each of up to 100 plausible curves.
 
         For a posterior these are draws. For an MLE they attain the edges of its band, so they show
-        extremes and not a distribution.
+        extremes and not a distribution. Of a family's curves, only the concave ones count.
         """
         return pd.DataFrame(self._menu, columns=self.weights.index, copy=True)
 
@@ -202,8 +207,11 @@ class Portfolio:
         return float(regrets(curves, np.column_stack(expected))[:, 0].mean())
 
     def summary(self) -> pd.DataFrame:
-        """Tabulate weights and amounts, with the middle 90% of `plausible_weights`."""
-        ends = self.plausible_weights.quantile([0.05, 0.95]).T
+        """Tabulate weights and amounts, with the middle 90% of any `plausible_weights`."""
+        try:
+            ends = self.plausible_weights.quantile([0.05, 0.95]).T
+        except InputError:
+            ends = pd.DataFrame(np.nan, self.weights.index, range(2))
         return pd.concat([self.weights, self.amounts, ends.set_axis(["5%", "95%"], axis=1)], axis=1)
 
     def _facts(self) -> tuple[str, dict[str, str]]:

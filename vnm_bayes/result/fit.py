@@ -79,12 +79,12 @@ class Fit:
 
     @property
     def precision(self) -> float:
-        """``1 / sigma``: the log odds of choosing the best outcome over the worst."""
+        """``1 / sigma``: under logit noise, the log odds of the best outcome over the worst."""
         return float(self.theta.values[-1])
 
     @property
     def sigma(self) -> float:
-        """The scale of the Gumbel errors, in utility."""
+        """The scale of the errors, in utility."""
         return 1 / self.precision if self.precision > 0 else np.inf
 
     @cached_property

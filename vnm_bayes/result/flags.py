@@ -38,7 +38,7 @@ MESSAGES = {
         "use method='full'."
     ),
     "sampling": (
-        "The sampler had trouble even after longer runs ({trouble}), so the bands may be off. Ask "
+        "The sampler had trouble ({trouble}), so the bands may be off. Ask "
         "for more draws, or compare with fit_mle."
     ),
 }

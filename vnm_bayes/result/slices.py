@@ -121,7 +121,14 @@ class FormulaSlices(Slices):
                 [
                     [*weights, *coordinates]
                     for coordinates, region, own in self.cuts(level)
-                    for weights in _extreme_weights(region, own)
+                    for weights in self.search.extreme_shares(
+                        Slice(
+                            coordinates,
+                            region.problem,
+                            region.estimate._replace(value=region.supremum),
+                        ),
+                        region.threshold(own),
+                    )
                 ]
             )
         return self._edges[level]
@@ -148,7 +155,10 @@ class FormulaSlices(Slices):
         return _hull([self.curves(level).expectation(points, weights)])
 
     def equivalent(self, points: Floats, weights: Indifference, within: Ends, level: float) -> Ends:
-        curves, found = self.curves(level), self._chooser.report(self.edges(level))
+        knots, edges = self.theta.knots, self.edges(level)
+        # Measured from zero, where a steep curve's tiny rises would else be lost in rounding.
+        curves = Curve(knots, self.search.formula.from_zero(edges, knots))
+        found = self._chooser.report(edges)
         heights = curves.expectation(
             points, weights(weigher(self.search.assumptions.weighting, found))
         )
@@ -162,12 +172,6 @@ def slices_of(search: Search, peaks: Floats, best: Region) -> WeightedSlices | F
     if isinstance(search, FormulaSearch):
         return FormulaSlices(search, peaks, best)
     return WeightedSlices(search, peaks, best)
-
-
-def _extreme_weights(region: Region, level: float) -> list[list[float]]:
-    if len(region.problem.grid) == 2:
-        return [[1.0]]
-    return [[end, 1 - end] for end in region.expectation(np.zeros(1), np.ones(1), level)]
 
 
 def _hull(groups: Iterable[Ends | Floats]) -> Ends:

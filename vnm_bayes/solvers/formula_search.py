@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices
@@ -21,7 +21,9 @@ from vnm_bayes.model.parameter import Parameter
 from vnm_bayes.model.shapes import SHAPES, Cone
 from vnm_bayes.solvers.ascent import Terrain, ascend
 from vnm_bayes.solvers.free_form_search import FreeFormSearch
+from vnm_bayes.solvers.newton import maximise
 from vnm_bayes.solvers.problem import Problem, Solution
+from vnm_bayes.solvers.profile import edge
 from vnm_bayes.solvers.search import Held, Search, Slice, sample_of, summits
 
 # The step of finite differences.
@@ -49,16 +51,7 @@ class FormulaSearch(Search):
         return self.chooser.parameters
 
     def problem(self, coordinates: Floats) -> Problem:
-        answers, count = self._answers, self.formula.count
-        # Each weight is the rise of theta from one knot to the next.
-        rises = self._table(answers, coordinates[:, None]).reshape(count, -1)
-        rises[:-1] -= rises[1:]
-        columns, starts = np.arange(rises.size) % count + 1, np.arange(0, rises.size + 1, count)
-        differences = sparse.csr_array((rises.T.ravel(), columns, starts))
-        likelihood = Likelihood(
-            self._cone.grid, differences, answers.wins[0], answers.totals[0], self.chooser.noise
-        )
-        return Problem(likelihood, self._cone, self.assumptions.precisions, self.price)
+        return self._problem(self._margins(coordinates), self._cone)
 
     def peaks(self) -> list[Slice]:
         answers = self._answers
@@ -81,6 +74,41 @@ class FormulaSearch(Search):
         variances = np.linalg.inv(curvatures + ridge).diagonal()[self.formula.count :]
         return np.flatnonzero(~((variances > 0) & (variances < 10))).tolist()
 
+    def extreme_shares(self, one: Slice, threshold: float) -> Floats:
+        """The generators' shares of the precision, at the two edges of a slice's region.
+
+        The walk is in their log ratio, as one share can be a millionth and still decide answers.
+        """
+        if self.formula.count == 1:
+            return np.ones((1, 1))
+        margins, ends = self._margins(one.coordinates), np.array(self.choices.domain)
+        cone, start = Cone(SHAPES["increasing"], ends), self._point(one)[0, 0]
+        near = Solution(cone.ramps(), np.array([one.solution.precision]))
+
+        def profile(ratio: float) -> float:
+            mixed = special.expit([[ratio, -ratio]]) @ margins
+            return maximise(self._problem(mixed, cone), near, 1e-3).value
+
+        far, drop = abs(start) + LOPSIDED, one.value - threshold
+        ratios = np.array([edge(profile, one.value, drop, start, end, 0.1) for end in (-far, far)])
+        return np.asarray(
+            special.expit(np.where(abs(ratios) < far, 1, np.inf) * ratios * [[1], [-1]]).T
+        )
+
+    def _margins(self, coordinates: Floats) -> Floats:
+        return self._table(self._answers, coordinates[:, None])[0, 0]
+
+    def _problem(self, margins: Floats, cone: Cone) -> Problem:
+        """From each generator's margins. Its weight is the rise of theta to the next knot."""
+        answers, count = self._answers, len(margins)
+        columns, starts = np.arange(margins.size) % count + 1, np.arange(0, margins.size + 1, count)
+        margins[:-1] -= margins[1:]
+        differences = sparse.csr_array((margins.T.ravel(), columns, starts))
+        likelihood = Likelihood(
+            cone.grid, differences, answers.wins[0], answers.totals[0], self.chooser.noise
+        )
+        return Problem(likelihood, cone, self.assumptions.precisions, self.price)
+
     @cached_property
     def _answers(self) -> Answers:
         return Answers.of(self.choices, self.chooser)
@@ -96,7 +124,8 @@ class FormulaSearch(Search):
         return np.array([*ratios, precisions, *(one.limits for one in self.parameters)]).T
 
     def _point(self, one: Slice) -> Floats:
-        weights = np.diff(one.solution.theta) + 1e-9 * one.solution.size + PRECISIONS[0]
+        weights = np.diff(one.solution.theta)
+        weights = np.where(weights > 0, weights, 1e-9 * one.solution.size + PRECISIONS[0])
         return np.asarray(self.chooser.coordinates(np.append(weights, one.coordinates)[None]))
 
     def _slice(self, point: Floats) -> Slice:
