@@ -23,7 +23,7 @@ def as_floats(name: str, values: ArrayLike | None) -> Floats:
 
 def gaps(rising: np.ndarray) -> Floats:
     """How far each value is above the one before; the first is infinitely far."""
-    return np.concatenate([[np.inf], rising[1:] - rising[:-1]])
+    return np.concatenate([[np.inf], rising[1:] - rising[:-1]])[: len(rising)]
 
 
 def freeze(*arrays: np.ndarray) -> None:

@@ -147,9 +147,9 @@ def infer(
     return Fit("posterior", choices, assumptions, result, flags, checks)
 
 
-def watched(choices: Choices, draws: Draws) -> Floats:
+def watched(choices: Choices, draws: Draws, *left_out: str) -> Floats:
     """What must converge: all that ArviZ is shown, by chain, draw and quantity."""
-    variables = exported(draws, shown_outcomes(choices)).values()
+    variables = exported(draws, shown_outcomes(choices)).drop_vars(left_out).values()
     return np.dstack([np.atleast_3d(variable) for variable in variables])
 
 

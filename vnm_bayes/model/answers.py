@@ -27,13 +27,13 @@ class Answers:
     @classmethod
     def of(cls, choices: Choices, chooser: Chooser, people: Indices | None = None) -> Self:
         """`people` numbers each row's person from 0, and each has an answer. By default, one."""
-        owners = None if people is None else people[choices.answered]
+        owners = (np.zeros(len(choices), np.intp) if people is None else people)[choices.answered]
         choices = answered_rows(choices)
         features = chooser.features(choices)
         flat = features.reshape(-1, len(choices))
         sums = list(np.einsum("kf,fq->kq", tags(len(flat)), np.arcsinh(flat)))
         first, *counted = merged(sums, choices.answers * choices.counts, choices.counts, owners)
-        if owners is None:
+        if people is None:
             wins, totals = (one[None] for one in counted)
             return cls(chooser, features.take(first, -1)[None], wins, totals, np.zeros(1, np.intp))
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from vnm_bayes.arrays import Floats, Indices, gaps
 
+ROUNDING = 1e-14
+
 
 @lru_cache(8)
 def tags(*shape: int) -> Floats:
@@ -18,18 +20,23 @@ def merged(
 ) -> tuple[Indices, Floats, Floats]:
     """One row for each distinct question of each owner, with the wins and totals of its repeats.
 
-    `sums` holds the questions' sums under the `tags`. Opposite sums mean swapped sides.
+    `sums` holds the questions' sums under the `tags`. Opposite sums mean swapped sides. With
+    `owners`, rows come by owner and in an order that ignores the given one.
     """
-    order = np.abs(sums[0]).argsort()
-    if owners is not None:
-        order = order[owners[order].argsort(kind="stable")]
-    sides = np.where(sums[0][order] < 0, -1.0, 1.0)
-    new = np.maximum(*(np.abs(gaps(one[order] * sides)) for one in sums)) > 1e-14
-    if owners is not None:
-        new |= gaps(owners[order]) > 0
-    elif new.all():
-        return np.arange(len(new)), wins, totals
-    starts = new.nonzero()[0]
-    same_side = sides == sides[starts][new.cumsum() - 1]
-    wins = np.where(same_side, wins[order], (totals - wins)[order])
-    return order[starts], np.add.reduceat(wins, starts), np.add.reduceat(totals[order], starts)
+    sizes = np.abs(sums[0])
+    order = sizes.argsort() if owners is None else np.lexsort([sizes, owners])
+    # Few questions repeat, so only neighbours that agree in the first sum are looked at again.
+    later = (np.abs(gaps(sizes[order])) <= ROUNDING).nonzero()[0]
+    pair = order[[later - 1, later]]
+    sides = np.where(sums[0][pair] < 0, -1.0, 1.0)
+    alike = np.abs(np.subtract(*sums[1][pair] * sides)) <= ROUNDING
+    later = later[alike if owners is None else alike & np.equal(*owners[pair])]
+
+    runs = gaps(later) > 1
+    repeats, firsts = order[later], order[later[runs] - 1][runs.cumsum() - 1]
+    swapped = (sums[0][repeats] < 0) != (sums[0][firsts] < 0)
+    wins, totals = wins.copy(), totals.copy()
+    np.add.at(wins, firsts, np.where(swapped, totals[repeats] - wins[repeats], wins[repeats]))
+    np.add.at(totals, firsts, totals[repeats])
+    kept = np.delete(np.arange(len(order)), repeats) if owners is None else np.delete(order, later)
+    return kept, wins[kept], totals[kept]

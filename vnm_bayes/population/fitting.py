@@ -34,8 +34,8 @@ EFFORT = Effort(
     most=1000,
     tune=400,
     target_accept=0.95,
-    most_runs=4,
-    most_doublings=3,
+    most_runs=3,
+    most_doublings=2,
     deepest=8,
 )
 # No one's sigma is below this share of the low end of the prior's range. Otherwise people who never

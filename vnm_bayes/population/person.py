@@ -18,7 +18,8 @@ LARGE_GROUP, FEW_EFFECTIVE = 40, 20
 def checked_member(choices: Choices, study: PopulationDraws, index: int, seed: int) -> Fit:
     """From the study's own draws; or, if those fail the checks, sampled again where that helps."""
     draws, assumptions = study.person(index), study.prior.chooser.assumptions
-    checks = convergence(bayes.watched(choices, draws)) | {"seed": seed}
+    # A study is slow to settle how tiny a nearly flat slope is, which no interval feels.
+    checks = convergence(bayes.watched(choices, draws, "slopes")) | {"seed": seed}
     trouble, peers = STANDARD.flags(checks), (study.groups == study.groups[index]).sum()
     if trouble and (peers >= LARGE_GROUP or checks["ess"] < FEW_EFFECTIVE):
         own = person_seed(seed, choices.people[0])
