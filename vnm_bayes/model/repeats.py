@@ -27,6 +27,9 @@ def merged(
     order = sizes.argsort() if owners is None else np.lexsort([sizes, owners])
     # Few questions repeat, so only neighbours that agree in the first sum are looked at again.
     later = (np.abs(gaps(sizes[order])) <= ROUNDING).nonzero()[0]
+    if not later.size:
+        kept = np.arange(len(order)) if owners is None else order
+        return kept, wins[kept], totals[kept]
     pair = order[[later - 1, later]]
     sides = np.where(sums[0][pair] < 0, -1.0, 1.0)
     alike = np.abs(np.subtract(*sums[1][pair] * sides)) <= ROUNDING
