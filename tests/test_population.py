@@ -243,15 +243,17 @@ def test_a_precise_person_under_a_population_is_its_draws_weighted_by_the_likeli
     assert interval.upper > 0.9 / prior.floor
 
 
-def test_a_table_holds_checked_people_even_after_a_short_rough_run():
+@pytest.mark.parametrize("large", [True, False])
+def test_a_table_holds_checked_people_even_after_a_short_rough_run(large, monkeypatch):
+    if large:
+        monkeypatch.setattr("vnm_bayes.population.person.LARGE_GROUP", 3)
     table = simulated(powers({1: 0.8, 2: 0.4}, 3), 40).to_frame()
     with pytest.warns(vb.VnmBayesWarning, match="unsettled"):
         rough = fitted(vb.read_choices(table), by="arm", method="approximate", draws=10, chains=4)
     rows = rough.to_frame()
     for who, fit in rough.items():
-        assert (
-            fit.details["r_hat"] <= 1.05
-            and rows.loc[who, "u(25) upper"] == fit.summary()["upper"]["u(25)"]
-        )
+        # Only a small group's people may keep draws that fail, and then with a flag.
+        assert fit.details["r_hat"] <= 1.05 or (not large and "sampling" in rows.loc[who, "flags"])
+        assert rows.loc[who, "u(25) upper"] == fit.summary()["upper"]["u(25)"]
     assert rough.predict(rough[3].choices) == pytest.approx(rough[3].predict())
     assert rough.groups["2"] is rough.groups[2.0] and "3" not in rough.groups
