@@ -29,7 +29,7 @@ def test_the_posterior_is_prior_draws_weighted_by_the_likelihood(shape):
     utilities, sigmas = prior.to_numpy()[:, :-1], prior["sigma"].to_numpy()
     margins = (2 * choices.answers - 1) * (utilities @ differences.T) / sigmas[:, None]
     weights = special.softmax(special.log_expit(margins).sum(axis=1))
-    fit = sample(choices, shape=shape)
+    fit = sample(choices, shape=shape, draws=5000)
     assert fit.utility(grid) == pytest.approx(weights @ utilities, abs=0.015)
     ends = np.quantile(1 / sigmas, [0.05, 0.95], weights=weights, method="inverted_cdf")
     interval = fit.precision_interval()
