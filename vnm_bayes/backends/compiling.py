@@ -6,6 +6,8 @@ process loads it without importing PyMC.
 """
 
 import hashlib
+import pickle
+import subprocess
 import sys
 import threading
 from collections.abc import Callable
@@ -52,13 +54,13 @@ _builders: dict[str, Callable[[], Any]] = {}
 
 def compiled(graph: Graph, progress: bool) -> CompiledPyMCModel:
     """The graph as nutpie samples it. Its one variable is ``point``."""
-    key = hashlib.sha256(f"{graph.form} {_sources()}".encode()).hexdigest()[:24]
-    with _lock:
-        _builders[key] = lambda: _jitted(graph, progress)
-        try:
-            density, copy = _c_functions(key)
-        finally:
-            del _builders[key]
+    try:
+        density, copy = _functions(graph, _refuse)
+    except _NotCached:
+        if progress:
+            print("Compiling a PyMC model, once on this machine...", file=sys.stderr)
+        _compile_elsewhere(graph)
+        density, copy = _functions(graph, _jitted)
     questions, constants = graph.data()
     return CompiledPyMCModel(
         compiled_logp_func=density,
@@ -78,6 +80,39 @@ def compiled(graph: Graph, progress: bool) -> CompiledPyMCModel:
     )
 
 
+class _NotCached(BaseException):
+    """Not an `Exception`, which Numba would report as an error of typing."""
+
+
+def _refuse(graph: Graph) -> None:
+    raise _NotCached
+
+
+def _compile_elsewhere(graph: Graph) -> None:
+    """Fill the disk cache from another process. If that fails, this one compiles.
+
+    Code can round otherwise in the process that compiled it, and a seed would give other draws.
+    """
+    script = (
+        "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer)\n"
+        f"from {__name__} import _functions, _jitted\n"
+        "_functions(pickle.load(sys.stdin.buffer), _jitted)"
+    )
+    given = pickle.dumps(sys.path) + pickle.dumps(graph)
+    subprocess.run([sys.executable, "-c", script], input=given, capture_output=True)
+
+
+def _functions(graph: Graph, build: Callable[[Graph], Any]) -> tuple[Any, Any]:
+    """nutpie's callbacks for a graph. `build` is called only if no cache has them."""
+    key = hashlib.sha256(f"{graph.form} {_sources()}".encode()).hexdigest()[:24]
+    with _lock:
+        _builders[key] = lambda: build(graph)
+        try:
+            return _c_functions(key)
+        finally:
+            del _builders[key]
+
+
 @cache
 def _sources() -> str:
     """Whatever a graph may be built from, so that a change to it renews the cache."""
@@ -89,10 +124,8 @@ def _sources() -> str:
     return " ".join([digest, *map(metadata.version, ("pymc", "pytensor"))])
 
 
-def _jitted(graph: Graph, progress: bool) -> Any:
+def _jitted(graph: Graph) -> Any:
     """The log density and its gradient, from the point and the data."""
-    if progress:
-        print("Compiling a PyMC model, once on this machine...", file=sys.stderr)
     import pytensor
     from pymc.pytensorf import rewrite_pregrad
     from pytensor.graph import graph_replace
