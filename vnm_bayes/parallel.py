@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from joblib import Parallel, delayed
-from joblib.parallel import get_active_backend
 from tqdm.auto import tqdm
 
 
@@ -21,6 +19,9 @@ def run_all[T](
     shown: bool,
 ) -> list[T]:
     """Return each case's result, in order."""
+    from joblib import Parallel, delayed
+    from joblib.parallel import get_active_backend
+
     streams = get_active_backend()[0].supports_return_generator
     results = Parallel(jobs, return_as="generator" if streams else "list")(
         delayed(task)(*case) for case in cases

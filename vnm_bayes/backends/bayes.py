@@ -126,12 +126,12 @@ def infer(
     effort: Effort = EFFORT,
 ) -> Fit:
     """`fit_bayes` for admitted choices, without warnings."""
-    from vnm_bayes.backends.compiling import compiled
+    from vnm_bayes.backends.compiling import callbacks
 
     check_run(draws, chains)
     graph, *others = _graphs(choices, assumptions, prior)
     for other in others:  # so that no later fit waits for a compiler
-        compiled(other, progress)
+        callbacks(other, progress)
     if assumptions.family or graph.prior.floor:
         # A formula's parameters, and a population's traits, are often almost perfectly correlated.
         effort = effort._replace(adaptation="low_rank")

@@ -54,13 +54,7 @@ _builders: dict[str, Callable[[], Any]] = {}
 
 def compiled(graph: Graph, progress: bool) -> CompiledPyMCModel:
     """The graph as nutpie samples it. Its one variable is ``point``."""
-    try:
-        density, copy = _functions(graph, _refuse)
-    except _NotCached:
-        if progress:
-            print("Compiling a PyMC model, once on this machine...", file=sys.stderr)
-        _compile_elsewhere(graph)
-        density, copy = _functions(graph, _jitted)
+    density, copy = callbacks(graph, progress)
     questions, constants = graph.data()
     return CompiledPyMCModel(
         compiled_logp_func=density,
@@ -78,6 +72,17 @@ def compiled(graph: Graph, progress: bool) -> CompiledPyMCModel:
         logp_func=None,
         expand_func=None,
     )
+
+
+def callbacks(graph: Graph, progress: bool) -> tuple[Any, Any]:
+    """A graph's machine code, which is compiled unless a cache has it."""
+    try:
+        return _functions(graph, _refuse)
+    except _NotCached:
+        if progress:
+            print("Compiling a PyMC model, once on this machine...", file=sys.stderr)
+        _compile_elsewhere(graph)
+        return _functions(graph, _jitted)
 
 
 class _NotCached(BaseException):

@@ -137,9 +137,8 @@ class WeightsGraph(PersonGraph):
         jacobian += (point[:count] - softplus - pt.log(free[:count])).sum()
         drawn = chooser.coordinates(free, pt) + pt.log(stretch) * np.eye(self.size)[count - 1]
         normals = constants[2:] @ (drawn - constants[1])
-        return chooser.with_noise(free, added, kept / stretch, pt), jacobian - (
-            normals**2
-        ).sum() / 2
+        traits = chooser.with_noise(free, added, kept / stretch, pt)
+        return traits, jacobian - (normals**2).sum() / 2
 
 
 def _stretch(total: Any, floor: Any, xp: Library = np) -> tuple[Any, Any]:

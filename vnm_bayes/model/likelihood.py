@@ -107,11 +107,14 @@ class Likelihood:
         stride = len(self.totals) // max(SAMPLE, 20 * len(self.grid))
         return stride if stride > 2 else 1
 
-    @cached_property
+    @property
     def sample(self) -> Self:
         """An estimate from some of the questions; or, unless there are very many, itself."""
-        if (stride := self._stride) == 1:
-            return self
+        return self if self._stride == 1 else self._thinned
+
+    @cached_property
+    def _thinned(self) -> Self:
+        stride = self._stride
         wins, totals = (counts[::stride] * stride for counts in (self.wins, self.totals))
         return replace(self, differences=self.differences[::stride], wins=wins, totals=totals)
 

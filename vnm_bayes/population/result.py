@@ -38,7 +38,7 @@ class Population(Mapping[Hashable, Fit]):
     """A fitted study: a mapping from person to `Fit`, and a prior for new people.
 
     A person whose draws fail their checks, as is common after the approximate method, is sampled
-    again when asked for, with the population as prior.
+    again when asked for, with the population as prior; in a small group, they may be flagged.
 
     Attributes
     ----------
