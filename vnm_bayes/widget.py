@@ -20,6 +20,18 @@ DOUBLE_CLICK = 0.5
 def interview_widget(interview: Interview) -> widgets.VBox:
     """Return buttons that put an interview's questions, beside its band, which each click updates.
 
+    If the interview has moved on elsewhere, a click records nothing and shows the open question.
+
+    Parameters
+    ----------
+    interview : Interview
+        The interview to put. It saves each answer, if it has a path.
+
+    Returns
+    -------
+    ipywidgets.VBox
+        The widget, which a notebook displays.
+
     Examples
     --------
     >>> interview = vb.Interview(domain=(0, 1000), seed=1)
@@ -29,9 +41,11 @@ def interview_widget(interview: Interview) -> widgets.VBox:
         raise InputError(f"Expected an Interview, and got a {type(interview).__name__}.")
     heading, band, pictures = widgets.HTML(), widgets.HTML(), [widgets.HTML(), widgets.HTML()]
 
-    shown = -np.inf
+    on_screen, last_click = None, -np.inf
 
     def refresh(note: str = "") -> None:
+        nonlocal on_screen
+        on_screen = len(interview), interview.ask()
         undo.disabled = not len(interview)
         note = note or ("That is enough to invest on; you may stop." if interview.done else "")
         heading.value = f"<b>Question {len(interview) + 1}.</b> Which would you rather have? {note}"
@@ -39,18 +53,22 @@ def interview_widget(interview: Interview) -> widgets.VBox:
             picture.value = _lottery_bars(lottery)
         band.value = _band_picture(interview)
 
-    def button(label: str, action: Callable[[], None], style: str = "") -> widgets.Button:
+    def button(
+        label: str, action: Callable[[], None], style: str = "", pause: float = DOUBLE_CLICK
+    ) -> widgets.Button:
         def click(_: widgets.Button) -> None:
-            nonlocal shown
+            nonlocal last_click
             # The second half of a double click would answer a question that no one has read.
-            if monotonic() - shown < DOUBLE_CLICK:
+            if monotonic() - last_click < pause:
                 return
             try:
+                if on_screen != (len(interview), interview.ask()):
+                    raise InputError("the interview had moved on elsewhere. It now stands here.")
                 action()
                 refresh()
             except InputError as error:
                 refresh(f"<br>Not recorded: {escape(str(error))}")
-            shown = monotonic()
+            last_click = monotonic()
 
         made = widgets.Button(description=label, button_style=style)
         made.on_click(click)
@@ -62,7 +80,7 @@ def interview_widget(interview: Interview) -> widgets.VBox:
         )
         for picture, side in zip(pictures, "AB", strict=True)
     ]
-    undo = button("Undo", interview.undo)
+    undo = button("Undo", interview.undo, pause=0)
     others = widgets.HBox([button("No preference", partial(interview.answer, "tie")), undo])
     refresh()
     row = widgets.HBox([*options, band], layout={"flex_flow": "row wrap", "grid_gap": "24px"})
