@@ -25,20 +25,20 @@ def settle_questions(outcomes: Floats, probabilities: Floats, place: Place) -> t
                 lambda row, name=name: f"{place(start + row)}: lottery {name}",  # type: ignore[misc]
             )
         stakes = np.abs(outcomes[block])
-        with np.errstate(invalid="ignore"):
-            stakes += 0 / stakes
-        return outcomes[block].min(), outcomes[block].max(), np.fmin.reduce(stakes, axis=None)
+        smallest = stakes.min(where=stakes > 0, initial=np.inf)
+        return outcomes[block].min(), outcomes[block].max(), smallest
 
     starts = range(0, len(outcomes), BLOCK)
     with ThreadPoolExecutor(2) as pool:
         extremes = list((pool.map if len(starts) > 1 else map)(settle, starts))
     lows, highs, stakes = np.reshape(extremes, (-1, 3)).T
     ends = Domain(float(lows.min(initial=np.inf)), float(highs.max(initial=-np.inf)))
-    return ends, float(np.fmin.reduce(stakes, initial=np.inf))
+    return ends, float(stakes.min(initial=np.inf))
 
 
 def check_inside(domain: Domain, outcomes: Floats, place: Place) -> None:
-    for row, side, branch in np.argwhere(domain.excludes(outcomes))[:1]:
+    if (outside := domain.excludes(outcomes)).any():
+        row, side, branch = np.argwhere(outside)[0]
         raise InputError(
             f"{place(row)}: lottery {'AB'[side]} pays {outcomes[row, side, branch]:,.10g}, outside "
             f"the domain {domain}. Widen the domain, or leave it out to use the outcomes' range."
@@ -91,18 +91,16 @@ def settle_branches(outcomes: Floats, probabilities: Floats, place: Place) -> No
     totals = probabilities.sum(axis=1)
     if (inexact := np.flatnonzero(np.abs(totals - 1) > 1e-15)).size:
         far = inexact[np.abs(totals[inexact] - 1) > 1e-6]
-        for row in far[~_explained_by_rounding(probabilities[far])][:1]:
+        if (wrong := far[~_explained_by_rounding(probabilities[far])]).size:
+            row = wrong[0]
             raise InputError(
                 f"{place(row)} has probabilities that sum to {totals[row]:.6g}, not 1. Correct "
                 "them, or add the missing branch."
             )
         probabilities[inexact] /= totals[inexact, None]
     if not possible.all():
-        # Branch-free: NaN where a branch cannot happen, then the row's highest outcome there.
-        with np.errstate(invalid="ignore"):
-            outcomes += 0 / possible
-        highest = np.fmax.reduce(outcomes, axis=1, keepdims=True)
-        np.fmin(outcomes, highest, out=outcomes)
+        highest = np.where(possible, outcomes, -np.inf).max(axis=1, keepdims=True)
+        outcomes[:] = np.where(possible, outcomes, highest)
     outcomes += 0  # turns -0.0 into 0.0
 
 

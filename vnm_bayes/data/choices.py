@@ -37,8 +37,10 @@ class Choices:
 
     Attributes
     ----------
-    outcomes, probabilities : ndarray, shape (rows, 2, branches)
-        Lotteries A and B. Padding has probability 0.
+    outcomes : ndarray, shape (rows, 2, branches)
+        The amounts of lotteries A and B.
+    probabilities : ndarray, shape (rows, 2, branches)
+        Their probabilities. Padding has probability 0.
     answers : ndarray
         1 for A, 0 for B, 0.5 for a tie, NaN if not answered.
     counts : ndarray
@@ -77,7 +79,27 @@ class Choices:
         *,
         domain: ArrayLike | None = None,
     ) -> "Choices":
-        """Build choices from pairs of lotteries and the answers "A", "B", "tie" or None."""
+        """Build choices from pairs of lotteries and their answers.
+
+        Parameters
+        ----------
+        questions : iterable of (Lottery, Lottery)
+            Lotteries A and B. A mapping from outcome to probability will do for each.
+        answers : iterable of str or None, optional
+            ``"A"``, ``"B"``, ``"tie"`` or None for each question. By default, none is answered.
+        domain : (float, float), optional
+            The outcomes at which utility is 0 and 1. By default, the lowest and the highest.
+
+        Returns
+        -------
+        Choices
+            A row for each question.
+
+        Examples
+        --------
+        >>> vb.Choices.from_questions([({10: 1}, {0: 0.5, 30: 0.5})], ["A"])
+        <Choices: 1 answers on 3 outcomes in (0, 30)>
+        """
         pairs = [(as_lottery(a), as_lottery(b)) for a, b in questions]
         given = [None] * len(pairs) if answers is None else list(answers)
         if len(given) != len(pairs):
@@ -150,7 +172,23 @@ class Choices:
         return self._columns.copy()
 
     def column(self, name: str) -> pd.Series:
-        """One of the columns that came with the table, such as ``"treatment"``."""
+        """One of the columns that came with the table, such as ``"treatment"``.
+
+        Parameters
+        ----------
+        name : str
+            Its name, in any letter case.
+
+        Returns
+        -------
+        Series
+            A copy, with a value for each row.
+
+        Examples
+        --------
+        >>> study.column("person").head(3).tolist()
+        [1, 2, 3]
+        """
         matches = [have for have in self._columns if str(have).casefold() == name.casefold()]
         if not matches:
             have = ", ".join(map(repr, self._columns)) or "only lotteries and answers"
@@ -164,6 +202,11 @@ class Choices:
         ----------
         **values
             A column and a value, or a list of values. 1 and "1" match alike.
+
+        Returns
+        -------
+        Choices
+            The rows that match in every column.
 
         Examples
         --------
@@ -180,7 +223,18 @@ class Choices:
         return self[keep]
 
     def rows_by_person(self) -> dict[Hashable, Indices]:
-        """The positions of each person's rows, in order of appearance."""
+        """The positions of each person's rows, in order of appearance.
+
+        Returns
+        -------
+        dict
+            Each person, with an array of positions.
+
+        Examples
+        --------
+        >>> study.rows_by_person()[2][:3].tolist()
+        [1, 4, 7]
+        """
         if "person" not in self._columns:
             raise InputError(
                 "These choices have no person column; name it with read_choices(person=)."
@@ -191,6 +245,11 @@ class Choices:
     def pooled(self) -> Self:
         """Treat everyone's answers as one person's.
 
+        Returns
+        -------
+        Choices
+            The same rows, without the ``person`` column.
+
         Examples
         --------
         >>> study.pooled().people
@@ -199,25 +258,68 @@ class Choices:
         return replace(self, _columns=self._columns.drop(columns="person", errors="ignore"))
 
     def on_domain(self, domain: ArrayLike) -> Self:
-        """The same choices with utility 0 and 1 at other outcomes."""
+        """The same choices with utility 0 and 1 at other outcomes.
+
+        Parameters
+        ----------
+        domain : (float, float)
+            The new ends, between which every outcome must lie.
+
+        Returns
+        -------
+        Choices
+            The same rows.
+
+        Examples
+        --------
+        >>> choices.on_domain((0, 200)).domain
+        (0, 200)
+        """
         declared = Domain.declared(domain)
         check_inside(declared, self.outcomes, _row_number)
         return replace(self, domain=declared)
 
     def one_by_one(self) -> Self:
-        """The answered rows, with each whole-number count written out as that many rows."""
+        """The answered rows, with each whole-number count written out as that many rows.
+
+        Returns
+        -------
+        Choices
+            Rows whose count is 1, or a fraction.
+
+        Examples
+        --------
+        >>> len(vb.read_choices(choices[:2].to_frame().assign(count=3)).one_by_one())
+        6
+        """
         repeats = np.where(self.counts % 1, 1, self.counts).astype(int) * self.answered
         rows = np.repeat(np.arange(len(self)), repeats)
         return replace(self[rows], counts=self.counts[rows] / repeats[rows])
 
     def dominant(self) -> Floats:
-        """For each row, 1 if A stochastically dominates B, 0 if B dominates A, or else NaN."""
+        """Find the lotteries that first-order stochastically dominate their rival.
+
+        Returns
+        -------
+        ndarray
+            For each row, 1 if A dominates B, 0 if B dominates A, or else NaN.
+
+        Examples
+        --------
+        >>> vb.Choices.from_questions([({10: 1}, {5: 1})]).dominant().tolist()
+        [1.0]
+        """
         return dominant(self.outcomes, self.probabilities)
 
     def summary(self) -> pd.Series:
         """Count the people, answers, unanswered rows, outcomes and dominance violations.
 
         A violation is the choice of a lottery that is worse for everyone who likes money.
+
+        Returns
+        -------
+        Series
+            The counts, by name.
 
         Examples
         --------
@@ -237,6 +339,11 @@ class Choices:
 
     def to_frame(self) -> pd.DataFrame:
         """Return the standard table, which `read_choices` reads back.
+
+        Returns
+        -------
+        DataFrame
+            A row for each answer, with the other columns first.
 
         Examples
         --------

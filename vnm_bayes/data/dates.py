@@ -1,111 +1,192 @@
-"""Find a table's dates, and put its rows in their order."""
+"""The ways in which a column can be read as dates."""
 
 import re
-import warnings
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from vnm_bayes.data.tables import Table, plain
-from vnm_bayes.errors import InputError, warn
+from vnm_bayes.arrays import Floats
+from vnm_bayes.data.numbers import readings
 
-DATE_NAME = re.compile(
-    r"(dates?|datum|datetime|time(stamp)?|year|quarter|month|week|day|period|scenario)"
-    r"|column 1|unnamed: 0"
-)
+YEAR = 365.25  # days
+YEARS = (1800, 2100)
+NUMBER_FORMATS = ("%Y%m%d", "%Y%m", "%Y", "%Y.%m", "%m.%Y")
+# Too like one another to be read without being declared.
+UNCLEAR_FORMATS = ("%d%m%Y", "%m%d%Y", "%m%Y", "%y%m%d", "%d%m%y", "%m%d%y")
+# For text whose fields `_fields` has joined with hyphens.
+TEXT_FORMATS = [
+    "%Y%m%d",
+    *(
+        order.format(y=year, m=month)
+        for order in ("{y}-{m}-%d", "%d-{m}-{y}", "{m}-%d-{y}", "{y}-{m}", "{m}-{y}")
+        for year, month in product(("%Y", "%y"), ("%m", "%b"))
+    ),
+]
+TIME_OF_DAY = re.compile(r"(?<=\d),?[ T]+(?=\d\d?:\d\d)")
+QUARTER = re.compile(r"(?<!\d)([1-4])q(?=[ -]?\d)|q([1-4])")
+# Weekdays, the endings of ordinals, and the letter in 2020m1.
+FILLERS = {"mon", "tue", "wed", "thu", "fri", "sat", "sun", "st", "nd", "rd", "th", "m"}
 
 
-def _is_date(column: pd.Series) -> bool:
-    if column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
-        return True
-    if DATE_NAME.fullmatch(plain(column.name)):
-        return True
-    if column.dtype.kind == "i":  # row numbers, years, or digits such as 192607 and 20140102
-        if plain(column.name) == "index" and (column.diff()[1:] == 1).all():
-            return True
-        digits = r"(18|19|20)\d\d((0[1-9]|1[0-2])([0-3]\d)?)?"
-        rising = column.is_monotonic_increasing or column.is_monotonic_decreasing
-        return rising and len(column) > 5 and all(re.fullmatch(digits, str(x)) for x in column)
-    return column.dtype.kind != "f" and bool(
-        column.head(20)
-        .astype(str)
-        .str.contains(r"^\d{4}[-/]\d|^\d+[-/.]\w+[-/.]\d{2,4}(?:\s|$)")
-        .all()
+class Reading(NamedTuple):
+    """A column as days since 1970, with NaN where a cell does not fit the `format`.
+
+    A reading is `doubtful` if the cells could well be something else: Jan-01 may be a day.
+    """
+
+    days: Floats
+    format: str = ""
+    doubtful: bool = False
+
+
+def date_readings(column: pd.Series, date_format: str | None = None) -> list[Reading]:
+    """The readings that fit most cells of a column; none, if it does not hold dates."""
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.start_time
+    if column.dtype.kind == "M":
+        return [Reading(as_days(column))]
+    if date_format is not None:
+        found = [Reading(_declared(column, date_format), date_format)]
+    elif not holds_numbers(column):
+        found = _text_readings(column)
+    else:
+        found = _number_readings(column)
+    fitting = [np.isfinite(reading.days) for reading in found]
+    most = max((fits.sum() for fits in fitting), default=0)
+    return [
+        reading
+        for reading, fits in zip(found, fitting, strict=True)
+        if fits.sum() == most > 0 and (fits.mean() >= 0.5 or fits[:6].all())
+    ]
+
+
+def holds_numbers(column: pd.Series) -> bool:
+    """Whether most of the first cells are numbers. 12/2022 is not taken for a fraction."""
+    if column.dtype.kind != "O":
+        return column.dtype.kind in "iuf"
+    cells = [str(cell) for cell in column.head(9).dropna()]
+    numbers = sum(bool(readings(cell)) and not re.fullmatch(r"\d+/\d+", cell) for cell in cells)
+    return numbers >= len(cells) / 2
+
+
+def could_be_dates(values: Floats) -> bool:
+    """Whether whole numbers fit a format such as 31012020, or step as years or day numbers do."""
+    if not whole_between(values, YEARS[0], np.inf):
+        return False
+    if len(values) <= 5:
+        steps = set(np.abs(np.diff(values)).tolist())
+        regular = is_monotonic(values) and len(steps) == 1 and max(steps) <= 10
+        return regular and whole_between(values, *YEARS)
+    return is_monotonic(values) or any(
+        np.isfinite(_parse_numbers(values[:50], one)).all() for one in UNCLEAR_FORMATS
     )
 
 
-def date_columns(table: Table) -> list[str]:
-    """The columns that hold dates. A row such as "Total" among them is refused."""
-    kinds = zip(table.frame.columns.tolist(), table.frame.dtypes.tolist(), strict=True)
-    maybe = [name for name, dtype in kinds if dtype.kind != "f" or DATE_NAME.fullmatch(plain(name))]
-    dates = [name for name in maybe if _is_date(table.frame[table.require(name)])]
-    for name in dates:
-        dated = table.frame[name].astype(str).str.contains(r"\d", na=False).to_numpy()
-        if 0.8 * len(dated) < dated.sum() < len(dated):
-            row = int(dated.argmin())
-            raise InputError(
-                f"{table.place(row)} has {table.frame[name].iloc[row]!r} for {name!r}, which is "
-                "no date; correct it, or delete the row."
-            )
-    return dates
+def whole_between(values: Floats, low: float, high: float) -> bool:
+    return bool(((values == values.round()) & (values >= low) & (values <= high)).all())
 
 
-def date_order(table: Table, dates: list[str]) -> np.ndarray:
-    """The rows from earliest to latest; as they stand, if there are no dates."""
-    frame = table.frame
-    if not dates and not isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex):
-        text = pd.Series(frame.index, name="row")
-        if text.dtype.kind in "iuf" or not _is_date(text):
-            return np.arange(len(frame))
-    coarse_first = {"year": -4, "quarter": -3, "month": -2, "week": -1}
-    dates = sorted(dates, key=lambda name: coarse_first.get(plain(name), 0))
-    keys = [frame[name] for name in dates] or [pd.Series(frame.index)]
-    readings = [_as_times(key) for key in keys]
-    orders = [
-        np.lexsort([choices[min(which, len(choices) - 1)] for choices in reversed(readings)])
-        for which in range(2)
-        if all(readings)
-    ]
-    rows = np.arange(len(frame))
-    in_turn = [order for order in orders if (order == rows).all() or (order == rows[::-1]).all()]
-    agreed = in_turn or (orders if orders and (orders[0] == orders[1]).all() else [])
-    if not agreed or pd.concat(keys, axis=1).duplicated().any():
-        raise InputError(
-            f"The dates of {table.name} repeat or cannot be put in order. Give each row its own "
-            "date, written like 2024-01-31."
-        )
-    order = agreed[0]
-    if len(keys) == 1 and not pd.to_numeric(keys[0].astype(str), errors="coerce").notna().all():
-        gaps = (np.diff(days[order]) for days in readings[0])
-        _warn_of_gap(table, order, min((steps for steps in gaps if steps.min() > 0), key=np.max))
-    return np.asarray(order)
+def is_monotonic(values: Floats) -> bool:
+    steps = np.diff(values)
+    return bool((steps > 0).all() or (steps < 0).all())
 
 
-def _warn_of_gap(table: Table, order: np.ndarray, steps: np.ndarray) -> None:
-    if steps.max() > max(1.9 * np.median(steps), 14):
-        warn(
-            f"{table.place(order[steps.argmax() + 1])} comes {steps.max():.0f} days after the date "
-            "before it, so holding periods across that gap are too long. Fill the gap, or use only "
-            "the rows on one side of it."
-        )
+def as_numbers(column: pd.Series) -> Floats:
+    """A column's plain numbers, with NaN for any other cell."""
+    if column.dtype.kind not in "iuf":
+        column = pd.to_numeric(column.astype(str).str.replace(",", "."), errors="coerce")
+    values = column.to_numpy(float, na_value=np.nan)
+    return np.where(np.isinf(values), np.nan, values)
 
 
-def _as_times(column: pd.Series) -> list[np.ndarray]:
-    """The ways to read a column as days or numbers: month first, and day first."""
+def as_days(times: pd.Series | pd.Index) -> Floats:
+    """Days since 1970."""
+    stamps = pd.to_datetime(pd.Index(times), utc=True).tz_localize(None).to_numpy()
+    return np.asarray((stamps - np.datetime64("1970-01-01")) / np.timedelta64(1, "D"))
+
+
+def _parse(text: pd.Series, date_format: str) -> Floats:
+    days = as_days(pd.to_datetime(text, format=date_format, errors="coerce", utc=True))
+    known = np.unique(days[np.isfinite(days)])
+    if "%y" in date_format and len(known) > 1:
+        # pandas takes 68 for 2068 and 69 for 1969. The century starts in the widest gap instead.
+        gaps = np.diff(known)
+        if gaps.max() > 101 * YEAR - np.ptp(known):
+            return np.where(days > known[gaps.argmax()], days - 100 * YEAR, days)
+    return days
+
+
+def _declared(column: pd.Series, date_format: str) -> Floats:
     if column.dtype.kind in "iuf":
-        return [] if column.isna().any() else [column.to_numpy()]
-    if isinstance(column.dtype, pd.PeriodDtype):
-        column = column.dt.start_time
-    text = column.astype(str)
-    if (numbers := pd.to_numeric(text, errors="coerce")).notna().all():
-        return [numbers.to_numpy()]
-    year_first = text.str.match(r"\d{4}").all()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)
-        times = [
-            pd.to_datetime(text, dayfirst=dayfirst and not year_first, errors="coerce", utc=True)
-            for dayfirst in (False, True)
-        ]
-    return [
-        ((one - one.min()) / pd.Timedelta(days=1)).to_numpy() for one in times if one.notna().all()
+        return _parse_numbers(as_numbers(column), date_format)
+    if pd.api.types.infer_dtype(column) in ("date", "datetime"):
+        return as_days(column)
+    return _parse(column.astype(str), date_format)
+
+
+def _parse_numbers(values: Floats, date_format: str) -> Floats:
+    """Parse numbers, after putting back the zeros that they lost, as in 010220 or 2020.10."""
+    example = pd.Timestamp(2000, 12, 31).strftime(date_format)
+    decimals = len(example.partition(".")[2])
+    text = pd.Series([f"{value:0{len(example)}.{decimals}f}" for value in values], dtype=object)
+    exact = np.isclose(values, values.round(decimals), rtol=0, atol=1e-9)
+    return np.where(exact, _parse(text, date_format), np.nan)
+
+
+def _number_readings(column: pd.Series) -> list[Reading]:
+    # A quick look spares columns of returns: a date has a year before or after its point.
+    first = as_numbers(column.head(3))
+    after_point = first % 1 * 10_000
+    if not ((first >= YEARS[0]) | (first > 1) & (after_point // 1000 == 2)).any():
+        return []
+    values, found = as_numbers(column), []
+    for date_format in NUMBER_FORMATS:
+        if np.isfinite(_parse_numbers(first, date_format)).any():
+            days = _parse_numbers(values, date_format)
+            years = 1970 + (days + 2) // YEAR
+            days = np.where((years >= YEARS[0]) & (years <= YEARS[1]), days, np.nan)
+            # Row numbers and prices pass through the range of years, and leave it.
+            strays = date_format == "%Y" and (np.isnan(days) & np.isfinite(values)).any()
+            if _calendar_like(days, date_format) and not strays:
+                found.append(Reading(days, date_format))
+    return found
+
+
+def _calendar_like(days: Floats, date_format: str) -> bool:
+    """Whether numbers step as dates do, and not as prices such as 1950, 2010, 1985 would."""
+    steps = np.diff(np.unique(days[np.isfinite(days)]))
+    longest = {"%Y%m%d": np.inf, "%Y": 366, "%Y%m": 366}.get(date_format, 93)
+    return bool(steps.size and np.median(steps) <= longest)
+
+
+def _text_readings(column: pd.Series) -> list[Reading]:
+    def split(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
+        parts = [[*TIME_OF_DAY.split(str(cell), maxsplit=1), "0:00"] for cell in cells.tolist()]
+        return pd.Series([_fields(part[0]) for part in parts]), pd.Series([x[1] for x in parts])
+
+    first = split(column.head(3))[0]
+    formats = [one for one in TEXT_FORMATS if np.isfinite(_parse(first, one)).any()]
+    if not formats:
+        return []
+    dates, clock = split(column)
+    times = as_days(
+        pd.to_datetime("1970-01-01 " + clock, format="mixed", errors="coerce", utc=True)
+    )
+    found = [
+        Reading(_parse(dates, one) + times, one, doubtful="%y" in one and "%d" not in one)
+        for one in formats
     ]
+    fractions = bool(readings(str(column.iloc[0])))  # such as 1/10
+    return [
+        one for one in found if not (fractions and one.doubtful) or _calendar_like(one.days, "%Y%m")
+    ]
+
+
+def _fields(date: str) -> str:
+    """A date's fields, joined by hyphens: "Friday, January 5th, 2024" becomes "jan-5-2024"."""
+    months = {"1": " mar ", "2": " jun ", "3": " sep ", "4": " dec "}
+    date = QUARTER.sub(lambda quarter: months[quarter[1] or quarter[2]], date.lower())
+    fields = [x if x.isdigit() else x[:3] for x in re.findall(r"[0-9]+|[a-z]+", date)]
+    return "-".join(field for field in fields if field not in FILLERS)

@@ -30,6 +30,16 @@ def load_example(name: str) -> Choices:
     The files are checked against their hashes and kept in your cache folder. If the environment
     variable ``VNM_BAYES_EXAMPLES`` names a folder, they are looked for and kept there.
 
+    Parameters
+    ----------
+    name : str
+        ``"tom2007"`` or ``"garcia2022"``.
+
+    Returns
+    -------
+    Choices
+        Everyone's answers, with a ``person`` column.
+
     Examples
     --------
     >>> vb.load_example("tom2007")  # doctest: +SKIP

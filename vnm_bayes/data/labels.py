@@ -1,17 +1,30 @@
 """Labels, such as people's names, which match whatever their type."""
 
+import re
+import unicodedata
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 from functools import cached_property
 from numbers import Real
 
 from vnm_bayes.errors import InputError
 
+# Soft hyphens, zero-width spaces, marks of direction, and the byte-order mark.
+INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+
+
+def clean(text: str) -> str:
+    """Text without the differences that no one can see, such as a no-break space."""
+    visible = INVISIBLE.sub("", unicodedata.normalize("NFC", text))
+    return re.sub(r"[^\S\r\n]+", " ", visible).strip()
+
 
 def label_key(value: object) -> str:
-    """The text by which labels are matched, so that 1, 1.0 and "1" are alike."""
+    """The text by which labels are matched, so that 1, 1.0, "1" and "1.0" are alike."""
     if isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer():
         return str(int(value))  # type: ignore[call-overload]
-    return str(value).strip()
+    return re.sub(r"^(-?\d+)\.0$", r"\1", clean(str(value)))
 
 
 class ByLabel[T](dict[Hashable, T]):
@@ -36,9 +49,18 @@ def find_label(present: Sequence[Hashable], wanted: object, name: str) -> list[i
     """The positions of a label among the distinct labels of the column `name`."""
     key = label_key(wanted)
     found = [index for index, label in enumerate(present) if label_key(label) == key]
-    if not found:
+    found = found or [index for index, label in enumerate(present) if _same_number(label, wanted)]
+    if not found or len({label_key(present[index]) for index in found}) > 1:
         raise InputError(f"No row has {name}={wanted!r}; its values are {_shown(present)}.")
     return found
+
+
+def _same_number(label: object, wanted: object) -> bool:
+    """Whether one is a number and the other spells it, as 0.5 and "0.50" do."""
+    if isinstance(label, str) != isinstance(wanted, str):
+        with suppress(InvalidOperation):
+            return Decimal(str(label)) == Decimal(str(wanted))
+    return False
 
 
 def _shown(labels: Sequence[Hashable]) -> str:

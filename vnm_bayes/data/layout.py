@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,17 +9,16 @@ import numpy as np
 import pandas as pd
 
 from vnm_bayes.arrays import Floats
-from vnm_bayes.data.choices import ANSWERS, answer_share
-from vnm_bayes.data.labels import label_key
+from vnm_bayes.data.codes import read_answers
 from vnm_bayes.data.numbers import read_numbers
-from vnm_bayes.data.tables import BLANKS, Table, distinct, plain
+from vnm_bayes.data.tables import Table, plain
 from vnm_bayes.errors import InputError, is_number
 
 type Branches = Sequence[tuple[str | float, str | float]]
 
 STANDARD_BRANCH = re.compile(r"([ab])[_ ]([xp])(\d+)")
 TERM = re.compile(r"(-?)\s*(.+?)(?:\s*/\s*(\d*\.?\d+))?")
-WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})(\.0+)?")
+SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/A")
 REST = "rest"
 MAP_IT = "For another layout, map its columns with a=, b=, choice= and codes=."
 
@@ -70,22 +68,35 @@ class Layout:
 
     def wants(self, name: str) -> bool:
         """Whether a header's cell names a column of this layout."""
-        labels = [plain(self.choice or "choice"), plain(self.person or "person")]
+        return name in self._label_columns or self.holds_numbers(name)
+
+    def holds_numbers(self, name: str) -> bool:
+        """Whether a header's cell names a column of outcomes, probabilities or counts."""
+        if name in self._label_columns:
+            return False
         if self.a is None or self.b is None:
-            return name in labels or bool(STANDARD_BRANCH.fullmatch(name))
-        terms = [TERM.fullmatch(plain(term)) for branch in (*self.a, *self.b) for term in branch]
-        named = [term[2] for term in terms if term and not re.fullmatch(r"[\d.]+", term[2])]
-        return name in [*labels, *named]
+            return name == plain(self.count or "count") or bool(STANDARD_BRANCH.fullmatch(name))
+        terms = [plain(x) for branch in (*self.a, *self.b) for x in branch if isinstance(x, str)]
+        columns = [match[2] for match in map(TERM.fullmatch, terms) if match]
+        return name in [*terms, *columns] or (self.count is not None and name == plain(self.count))
+
+    @property
+    def _label_columns(self) -> list[str]:
+        return [plain(self.choice or "choice"), plain(self.person or "person")]
 
     def read(self, table: Table) -> Parts:
         sides = _standard_branches(table) if self.a is None or self.b is None else [self.a, self.b]
         terms = [[[_term(table, term) for term in branch] for branch in side] for side in sides]
         choice = table.require(self.choice or "choice", MAP_IT)
-        person = table.require(self.person) if self.person else table.find("person")
-        count = table.require(self.count) if self.count else None
-        count = count or (table.find("count") if self.a is None else None)
-
         used = [term.column for side in terms for branch in side for term in branch if term]
+        person, count = (table.require(x) if x else None for x in (self.person, self.count))
+        # A column that was given one role does not take another by its name.
+        declared = {plain(name) for name in (*used, choice, person, count) if name}
+        if person is None and "person" not in declared:
+            person = table.find("person")
+        if count is None and self.a is None and "count" not in declared:
+            count = table.find("count")
+
         numbers = read_numbers(table, dict.fromkeys(filter(None, [*used, count])), self.decimal)
         for name in filter(None, {x.column for side in terms for x, _ in side if x}):
             _refuse_stray_percentage(table, name, numbers[name])
@@ -97,24 +108,10 @@ class Layout:
         return Parts(
             outcomes,
             probabilities,
-            self._answers(table, choice),
+            read_answers(table, choice, self.codes),
             np.ones(len(table.frame)) if count is None else _counts(table, numbers[count]),
             _other_columns(table, person, {*numbers, choice}),
         )
-
-    def _answers(self, table: Table, name: str) -> Floats:
-        codes = {answer: answer for answer in ANSWERS} if self.codes is None else self.codes
-        shares = dict.fromkeys(map(_code_key, BLANKS), np.nan)
-        shares |= {_code_key(code): answer_share(to, "codes") for code, to in codes.items()}
-        positions, cells = distinct(table.frame[name])
-        for position, cell in enumerate(cells):
-            if _code_key(cell) not in shares:
-                raise InputError(
-                    f"{table.place(int(np.argmax(positions == position)))}: the answer "
-                    f"{str(cell)!r} in column {name!r} is none of {list(codes)}. Say what each "
-                    "code means, as in codes={1: 'A', 0: 'B', -1: None}."
-                )
-        return np.array([*(shares[_code_key(cell)] for cell in cells), np.nan])[positions]
 
 
 def _fill(lottery: Floats, branches: list[list[Term | None]], numbers: dict[str, Floats]) -> None:
@@ -183,17 +180,10 @@ def _term(table: Table, term: str | float) -> Term | None:
     return Term(column, -1.0 if parts[1] else 1.0, divisor)
 
 
-def _code_key(code: object) -> str:
-    """The text by which choice codes are matched, so that 1, "1.0" and True are alike."""
-    text = plain(code).replace("−", "-")
-    text = {"true": "1", "false": "0"}.get(text, text)
-    with suppress(ValueError):
-        return label_key(float(text.replace(",", ".")))
-    return text
-
-
 def _counts(table: Table, counts: Floats) -> Floats:
-    for row in np.flatnonzero(~(counts >= 0) | np.isinf(counts))[:1]:
+    wrong = ~(counts >= 0) | np.isinf(counts)
+    if wrong.any():
+        row = int(wrong.argmax())
         raise InputError(
             f"{table.place(row)} has the count {counts[row]:g}; give a number, 0 or more."
         )
@@ -204,28 +194,31 @@ def _other_columns(table: Table, person: str | None, used: set[str]) -> pd.DataF
     """The person and the unused columns, under names that the standard table does not claim."""
     columns = {}
     if person is not None:
-        for row in np.flatnonzero(table.frame[person].isna())[:1]:
-            raise InputError(f"{table.place(row)} names no person in {person!r}; fill it in.")
-        columns["person"] = _labels(table.frame[person])
+        _check_people(table, table.frame[person])
+        columns["person"] = _with_value_labels(table, table.frame[person])
     for name, column in table.frame.items():
         if name not in used and name != person:
-            while name in columns or Layout().wants(plain(name)) or plain(name) == "count":
+            while name in columns or Layout().wants(plain(name)):
                 name = f"{name}_original"
-            columns[name] = _labels(column)
-    return pd.DataFrame(columns, copy=False)
+            columns[name] = _with_value_labels(table, column)
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(table.frame)), copy=False)
 
 
-def _labels(column: pd.Series) -> Any:
-    """A column's values, as whole numbers where that loses nothing."""
-    is_text = isinstance(column.dtype, pd.StringDtype)
-    if column.dtype.kind == "O" and (
-        not is_text or column.head(1).str.fullmatch(WHOLE.pattern).any()
-    ):
-        with suppress(TypeError):
-            codes, cells = distinct(column)
-            whole = (codes >= 0).all() and all(WHOLE.fullmatch(str(cell)) for cell in cells)
-            labels = pd.Index([int(str(x).partition(".")[0]) for x in cells] if whole else cells)
-            return labels.array.take(codes, allow_fill=not whole)
-    if column.dtype.kind == "f" and (column % 1 == 0).all() and (column.abs() < 2**53).all():
-        return column.to_numpy(dtype=np.int64)
-    return column.array.copy()
+def _check_people(table: Table, people: pd.Series) -> None:
+    errors = [cell for cell in people.unique() if SPREADSHEET_ERROR.fullmatch(str(cell))]
+    unnamed = people.isna() | people.isin(errors) if errors else people.isna()
+    if unnamed.any():
+        row = int(unnamed.argmax())
+        found = f", only {people.iloc[row]}" if pd.notna(people.iloc[row]) else ""
+        raise InputError(
+            f"{table.place(row)} names no person in {people.name!r}{found}; fill it in."
+        )
+
+
+def _with_value_labels(table: Table, column: pd.Series) -> Any:
+    """A column's values, in Stata's words if it has words that keep them apart."""
+    if labels := table.value_labels.get(column.name):
+        worded = column.map(lambda value: labels.get(value, value))
+        if worded.nunique() == column.nunique():
+            return worded.array
+    return column.array

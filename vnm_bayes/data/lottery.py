@@ -21,8 +21,10 @@ class Lottery:
 
     Attributes
     ----------
-    outcomes, probabilities : ndarray
-        The branches that can happen, by rising outcome.
+    outcomes : ndarray
+        The amounts that can happen, in rising order.
+    probabilities : ndarray
+        The probability of each.
 
     Examples
     --------
@@ -52,7 +54,13 @@ class Lottery:
 
     @property
     def mean(self) -> float:
-        """The expected outcome."""
+        """The expected outcome.
+
+        Returns
+        -------
+        float
+            The outcomes, weighted by their probabilities.
+        """
         return float(self.outcomes @ self.probabilities)
 
     def _branches(self) -> tuple[tuple[float, float], ...]:

@@ -1,12 +1,6 @@
 """Read choices from files or DataFrames."""
 
-import os
-import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from glob import glob
-from io import IOBase
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,16 +9,19 @@ from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices, checked_choices
+from vnm_bayes.data.columns import typed
+from vnm_bayes.data.copies import refuse_copies
+from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.formats import read_table
 from vnm_bayes.data.layout import Branches, Layout, Parts
-from vnm_bayes.data.tables import Source, plain
-from vnm_bayes.errors import InputError, warn
+from vnm_bayes.data.mistakes import warn_of_pooled_people, warn_of_split_people, warn_of_wrong_signs
+from vnm_bayes.data.numbers import read_numbers
+from vnm_bayes.data.sources import expand, people_in_names
+from vnm_bayes.data.tables import Source, Table, plain
+from vnm_bayes.errors import InputError
 
-# How the BIDS standard names a person in a file's name.
-BIDS_SUBJECT = r"(?<![A-Za-z])sub-[A-Za-z0-9]+"
-PERSON_LIKE = re.compile(
-    r"(sub|subj|subject|participant|respondent|worker|user)?[ _.]?(id|nr|no)?|pid"
-)
+# Where an interview's file records its domain.
+DOMAIN_COLUMNS = ["domain_low", "domain_high"]
 
 
 def read_choices(
@@ -51,21 +48,28 @@ def read_choices(
     Parameters
     ----------
     source : path, glob, list of paths, or DataFrame
-        CSV, TSV, Excel, Parquet or Stata.
-    a, b : list of (outcome, probability), optional
-        The lotteries of another layout. Each entry is a number or a column, which may be negated
+        CSV, TSV, Excel, Parquet or Stata, which may be compressed.
+    a : list of (outcome, probability), optional
+        Lottery A of another layout. Each entry is a number or a column, which may be negated
         (``"-loss"``) or divided (``"percent/100"``). The probability ``"rest"`` is the remainder.
-    choice, person, count : str, optional
-        The columns that hold the answer, who gave it, and how many times.
+    b : list of (outcome, probability), optional
+        Lottery B, written as `a` is.
+    choice : str, optional
+        The column that holds the answer.
     codes : mapping, optional
-        What each answer means: ``"A"``, ``"B"``, ``"tie"``, or None for no answer.
+        What each answer means: ``"A"``, ``"B"``, ``"tie"``, or None for no answer. The code ``""``
+        stands for an empty cell.
+    person : str, optional
+        The column that says who answered.
+    count : str, optional
+        The column that says how many times the row was answered so.
     person_pattern : str, optional
         A regular expression that finds the person in a file's name. Several files without a
         person column default to ``sub-01`` where the name has that form, and else the whole name.
     domain : (float, float), optional
         The outcomes at which utility is 0 and 1. By default, the lowest and the highest.
-    decimal : {".", ","}, optional
-        Needed only where no cell shows what ``1,200`` means.
+    decimal : str, optional
+        ``"."`` or ``","``. Needed only where no cell shows what ``1,200`` means.
     encoding : str, optional
         Of a text file that is not UTF-8.
     sheet : str or int, optional
@@ -74,6 +78,7 @@ def read_choices(
     Returns
     -------
     Choices
+        The rows of all the sources, in order, on one domain.
 
     Raises
     ------
@@ -83,7 +88,8 @@ def read_choices(
     Warns
     -----
     VnmBayesWarning
-        If losses seem to lack their minus sign, or the choice codes seem reversed.
+        If losses seem to lack their minus sign, the choice codes seem reversed, or people seem
+        to be pooled or split.
 
     Examples
     --------
@@ -95,18 +101,21 @@ def read_choices(
     <Choices: 2 answers on 5 outcomes in (-15, 20)>
     """
     layout = Layout(a, b, choice, codes, person, count, decimal)
-    sources, several = _expand(source)
+    sources, several = expand(source)
+    # Under a decimal comma, pandas must parse nothing: it would take 1.200 for 1.2.
+    numeric = (lambda _: False) if decimal == "," else layout.holds_numbers
     tables = [
-        read_table(one, layout.wants, labels=[person or "person"], encoding=encoding, sheet=sheet)
+        read_table(one, layout.wants, numeric=numeric, encoding=encoding, sheet=sheet)
         for one in sources
     ]
     parts = [layout.read(table) for table in tables]
-    if person_pattern is not None or (several and any("person" not in p.columns for p in parts)):
-        for part, name in zip(parts, _people(sources, person_pattern), strict=True):
-            if person_pattern is not None and "person" in part.columns:
-                raise InputError("The table has a person column; leave out person_pattern.")
-            if "person" not in part.columns:
-                part.columns.insert(0, "person", [name] * len(part.answers))
+    anonymous = [which for which, part in enumerate(parts) if "person" not in part.columns]
+    if person_pattern is not None and len(anonymous) < len(parts):
+        raise InputError("The table has a person column; leave out person_pattern.")
+    if anonymous and (several or person_pattern is not None):
+        names = people_in_names(sources, person_pattern)
+        for which in anonymous:
+            parts[which].columns.insert(0, "person", names[which])
     starts = np.cumsum([0, *(len(part.answers) for part in parts)])
     if starts[-1] == 0:
         raise InputError(f"There are no answers in {tables[0].name}; add rows below the header.")
@@ -116,58 +125,50 @@ def read_choices(
         return tables[which].place(row - starts[which])
 
     whole = parts[0] if len(parts) == 1 else _joined(parts)
+    # Typed once joined, so that a label is read alike in every file.
+    untyped = not all(table.has_own_index for table in tables)
+    for name, column in whole.columns.items():
+        if name != "person" or len(anonymous) < len(parts):
+            whole.columns[name] = typed(column, untyped_source=untyped, person=name == "person")
     choices = checked_choices(**whole._asdict(), domain=domain, place=place)
-    _warn_of_mistakes(choices)
+
+    if domain is None:
+        _refuse_mixed_domains(choices, tables, decimal)
+    if len(parts) > 1:
+        shared = set(whole.columns).intersection(*(part.columns for part in parts))
+        refuse_copies(choices, tables, shared, named_by_file=bool(anonymous))
+    if anonymous and person_pattern is None:
+        longest = max(anonymous, key=lambda which: len(parts[which].answers))
+        warn_of_pooled_people(choices[starts[longest] : starts[longest + 1]])
+    warn_of_split_people(choices)
+    warn_of_wrong_signs(choices)
     return choices
 
 
-def _expand(source: Source | Sequence[Source]) -> tuple[list[Source], bool]:
-    """The sources behind a list or a glob, and whether the user meant several."""
-    listed = not isinstance(source, str | os.PathLike | pd.DataFrame | IOBase) and isinstance(
-        source, Iterable
-    )
-    sources: list[Source] = []
-    for one in source if listed else [source]:  # type: ignore[union-attr]
-        pattern = os.path.expanduser(one) if isinstance(one, str | Path) else ""
-        if os.path.isdir(pattern):
-            raise InputError(
-                f"{one} is a folder; give a pattern such as '{Path(pattern, '*.csv')}'."
-            )
-        if re.search(r"[*?]", pattern) and not os.path.exists(pattern):
-            listed, found = True, sorted(glob(pattern, recursive=True))
-            if not found:
-                raise InputError(f"No file matches {one}; check the folder and the pattern.")
-            sources += found
-        else:
-            sources.append(one)
-    if not sources:
-        raise InputError("The list of files is empty; check the folder and the pattern.")
-    paths = Counter(os.path.realpath(one) for one in sources if isinstance(one, str | Path))
-    for path in (path for path, times in paths.items() if times > 1):
-        raise InputError(
-            f"{path} is listed twice, so its answers would count double; list it once."
-        )
-    return sources, listed
+def saved_domains(table: Table, decimal: str | None = None) -> list[Domain]:
+    """The domains of the interviews that saved a table's rows."""
+    if not all(name in table.frame for name in DOMAIN_COLUMNS):
+        return []
+    ends = pd.DataFrame(read_numbers(table, DOMAIN_COLUMNS, decimal)).dropna().drop_duplicates()
+    return [Domain(*pair) for pair in ends.to_numpy().tolist()]
 
 
-def _people(sources: list[Source], pattern: str | None) -> list[str]:
-    if any(isinstance(source, pd.DataFrame) for source in sources):
-        raise InputError("A DataFrame has no file name to take a person from; add a person column.")
-    paths = [Path(source).absolute() for source in sources]
-    shared = os.path.commonpath([path.parent for path in paths])
-    names = [path.relative_to(shared).with_suffix("").as_posix() for path in paths]
-    try:
-        found = [re.search(pattern or BIDS_SUBJECT, name) for name in names]
-    except re.error as error:
-        raise InputError(f"person_pattern={pattern!r} is no regular expression: {error}.") from None
-    if all(found):
-        return [match[match.lastindex or 0] for match in found if match]
-    if pattern is not None:
+def _refuse_mixed_domains(choices: Choices, tables: list[Table], decimal: str | None) -> None:
+    """Refuse interviews that differ in their domain, or that reach beyond the other tables."""
+    saved = [saved_domains(table, decimal) for table in tables]
+    names = {repr(one): x.name for x, own in zip(tables, saved, strict=True) for one in own}
+    if len(names) == 1:
+        others = np.repeat([not own for own in saved], [len(table.frame) for table in tables])
+        outcomes = choices.outcomes[others]
+        if outcomes.size and (rest := Domain(outcomes.min(), outcomes.max())) != choices.domain:
+            names[repr(rest)] = tables[saved.index([])].name
+    if len(names) > 1:
+        (one, here), (other, there) = list(names.items())[:2]
         raise InputError(
-            f"person_pattern={pattern!r} finds no person in {names[found.index(None)]!r}; change "
-            "the pattern, or leave that file out."
+            f"{here} holds an interview on the domain {one}, and {there} has answers on {other}. "
+            "Joining them would change the scale of everyone's utility. Read them apart, or give "
+            "a domain= that covers both."
         )
-    return names
 
 
 def _joined(parts: list[Parts]) -> Parts:
@@ -183,30 +184,14 @@ def _joined(parts: list[Parts]) -> Parts:
         np.concatenate(list(map(padded, probabilities))),
         np.concatenate(answers),
         np.concatenate(counts),
-        pd.concat(columns, ignore_index=True),
+        pd.concat(_spelled_alike(columns), ignore_index=True),
     )
 
 
-def _warn_of_mistakes(choices: Choices) -> None:
-    """Catch what would give a confident wrong answer. An even sample of the rows shows it."""
-    sample = choices[:: 1 + len(choices) // 5000]
-    for name, column in sample.columns.items():
-        several = PERSON_LIKE.fullmatch(plain(name)) and 1 < column.nunique() <= len(column) / 2
-        if several and not choices.people:
-            warn(
-                f"Column {name!r} seems to tell people apart, and a fit would treat them as one. "
-                f"If it does, give person={name!r}."
-            )
-    dominant = sample.dominant()
-    clear = sample.answered & ~np.isnan(dominant)
-    violations = int((sample.answers == 1 - dominant).sum())
-    if len(sample) >= 8 and not np.isnan(dominant).any():
-        warn(
-            "Every question has a dominant option, so the answers say nothing about risk. If "
-            "losses were saved as positive numbers, negate their column, as in '-loss'."
-        )
-    elif violations >= 8 and violations > 0.75 * clear.sum():
-        warn(
-            f"The plainly worse option was chosen in {violations / clear.sum():.0%} of the "
-            "questions that have one. Check whether the choice codes are reversed."
-        )
+def _spelled_alike(frames: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
+    """The frames, with each column named as in the first that has it, whatever the letter case."""
+    first = {plain(name): name for frame in reversed(frames) for name in frame}
+    return [
+        frame.rename(columns={x: first[plain(x)] for x in frame if first[plain(x)] not in frame})
+        for frame in frames
+    ]

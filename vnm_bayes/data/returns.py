@@ -1,8 +1,10 @@
 """Scenarios for the returns on assets, from the tables that people hold."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -10,16 +12,17 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats, as_floats, freeze
-from vnm_bayes.data.dates import date_columns, date_order
 from vnm_bayes.data.formats import read_table
 from vnm_bayes.data.numbers import read_numbers
+from vnm_bayes.data.quotes import closing_prices
+from vnm_bayes.data.row_labels import find_row_labels
 from vnm_bayes.data.tables import Source, Table, plain
-from vnm_bayes.errors import InputError, check_option, check_whole, is_number, warn
+from vnm_bayes.data.timeline import Timeline, refuse_second_header
+from vnm_bayes.data.units import UNITS, checked_values
+from vnm_bayes.data.weights import Weights, row_weights
+from vnm_bayes.errors import InputError, check_option, check_whole, is_number
 
 CASH = "cash"
-UNITS = ("fraction", "percent", "prices")
-# How the Fama-French files mark a missing return.
-MISSING_CODES = (-99.99, -999.0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +35,13 @@ class Returns:
         Their names, ending with ``"cash"``.
     scenarios : ndarray, shape (scenarios, assets)
         Fractions: 0.05 is a gain of 5%.
-    probabilities : ndarray
+    probabilities : ndarray, shape (scenarios,)
+        How likely each scenario is. They sum to 1.
+
+    Examples
+    --------
+    >>> vb.read_returns({"stocks": [0.3, -0.2]}).assets
+    ('stocks', 'cash')
     """
 
     assets: tuple[object, ...]
@@ -43,7 +52,20 @@ class Returns:
         freeze(self.scenarios, self.probabilities)
 
     def to_frame(self) -> pd.DataFrame:
-        """Return the scenarios with a column for each asset."""
+        """Return the scenarios with a column for each asset.
+
+        Returns
+        -------
+        DataFrame
+            Fractions, with a row for each scenario.
+
+        Examples
+        --------
+        >>> vb.read_returns({"stocks": [0.3, -0.2]}).to_frame()
+           stocks  cash
+        0     0.3   0.0
+        1    -0.2   0.0
+        """
         return pd.DataFrame(self.scenarios, columns=list(self.assets))
 
     def __repr__(self) -> str:
@@ -60,8 +82,10 @@ def read_returns(
     units: str | None = None,
     horizon: int = 1,
     cash_rate: float | str = 0.0,
-    weights: ArrayLike | str | None = None,
+    weights: Weights | str | None = None,
     assets: Sequence[str] | None = None,
+    date: str | Sequence[str] | Literal[False] | None = None,
+    date_format: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | int | None = None,
@@ -71,21 +95,48 @@ def read_returns(
     Parameters
     ----------
     source : path, DataFrame or array
-        A column of dates is recognised and set aside.
-    units : {"fraction", "percent", "prices"}, optional
-        By default, fractions; a table whose typical size suggests otherwise is refused.
+        Dates and the names of rows are set aside. Quotes (Open, High, Low, Close, Volume) are read
+        as their closing prices, adjusted if the table has those.
+    units : str, optional
+        ``"fraction"`` (0.03), ``"percent"`` (3), ``"gross"`` (1.03) or ``"prices"``. By default,
+        fractions; a table whose typical size suggests otherwise is refused.
     horizon : int
         The holding period, in rows: 12 for a year of monthly data. Each run of that many rows is
         compounded into one scenario, ``prod(1 + r) - 1``.
     cash_rate : float or str
         What cash earns over the whole holding period, as a fraction; or a column that holds it
         row by row, in the table's units.
-    weights : array_like or str, optional
-        How likely each row is, or a column that says so. A run takes its last row's weight.
+    weights : array_like, Series, mapping or str, optional
+        How likely each row is, or a column that says so. A Series or a mapping is matched to the
+        rows by label. A run takes its last row's weight.
     assets : list of str, optional
-        The columns to use. By default, all.
-    decimal, encoding, sheet
-        As for `read_choices`.
+        The columns to use, or the tickers in a table of quotes. By default, all.
+    date : str, list of str or False, optional
+        The column of dates; or those of their parts, year first. By default, it is found by its
+        content. False takes the rows in the order in which they stand.
+    date_format : str, optional
+        How the dates are written, such as ``"%d/%m/%y"``. Needed only where that is in doubt.
+    decimal : str, optional
+        ``"."`` or ``","``. Needed only where no cell shows what ``1,200`` means.
+    encoding : str, optional
+        Of a text file that is not UTF-8.
+    sheet : str or int, optional
+        Of a workbook with several tables.
+
+    Returns
+    -------
+    Returns
+        The scenarios over one holding period, with cash as the last asset.
+
+    Raises
+    ------
+    InputError
+        Naming the row, the value and the remedy.
+
+    Warns
+    -----
+    VnmBayesWarning
+        If the dates have a gap, or the numbers seem to be in other units.
 
     Examples
     --------
@@ -100,42 +151,48 @@ def read_returns(
     check_whole("horizon", horizon, 1)
     if not isinstance(cash_rate, str) and not (is_number(cash_rate) and abs(cash_rate) < 1):
         raise InputError(f"cash_rate={cash_rate!r} is not a fraction; write 3% as 0.03.")
-    frame = source if isinstance(source, str | PathLike | pd.DataFrame) else _as_frame(source)
-    table = read_table(frame, encoding=encoding, sheet=sheet)
+    _check_date_options(date, date_format)
+    table = _table(source, encoding, sheet)
+    names = _listed(assets)
+    if quotes := closing_prices(table, names, decimal):
+        table, names, units = quotes[0], names or quotes[1], units or "prices"
+    refuse_second_header(table)
     cash, weight = (table.require(x) if isinstance(x, str) else None for x in (cash_rate, weights))
-    dates = date_columns(table)
-    names = _asset_columns(table, assets, [cash, weight, *dates])
-    numbers = read_numbers(table, filter(None, [*names, cash, weight]), decimal)
-    values = _checked_values(
-        table, {name: numbers[name] for name in filter(None, [*names, cash])}, units
-    )
-    if isinstance(frame, pd.DataFrame) and len(frame) > len(values):
-        row = int(frame.isna().all(axis=1).argmax())
-        raise InputError(
-            f"Row {row + 1} of the returns is blank throughout; fill it in or drop it."
-        )
-    likelihoods = _row_weights(numbers[weight] if weight else weights, len(values))
+    names = [table.require(name) for name in names]
+    taken = list(filter(None, [*names, cash, weight]))
+    labels = find_row_labels(table, taken, _listed(date), date_format, assets_known=bool(names))
+    timeline = None if date is False else labels.timeline
+    if timeline:
+        timeline.check()
+    names = names or [table.require(x) for x in table.frame if x not in (*taken, *labels.columns)]
+    _check_assets(table, names)
 
+    numbers = read_numbers(table, filter(None, [*names, cash, weight]), decimal)
+    values = checked_values(table, {x: numbers[x] for x in filter(None, [*names, cash])}, units)
+    likelihoods = row_weights(numbers[weight] if weight else weights, table, labels)
     values, likelihoods = _over_horizon(
-        table, dates, values, likelihoods, horizon, units == "prices"
+        table, timeline, values, likelihoods, horizon, units == "prices"
     )
     if cash is None:
         values = np.column_stack([values, np.full(len(values), cash_rate)])
     if not likelihoods.any():
         raise InputError("Every scenario has weight 0; give some a positive weight.")
-    labels = (
-        {str(label): label for label in frame.columns} if isinstance(frame, pd.DataFrame) else {}
-    )
+    headings = dict(zip(table.frame, table.headings, strict=True))
     possible = slice(None) if likelihoods.all() else likelihoods > 0
     return Returns(
-        (*(labels.get(name, name) for name in names), CASH),
+        (*(headings[name] if str(headings[name]) == name else name for name in names), CASH),
         values[possible],
         likelihoods[possible] / likelihoods.sum(),
     )
 
 
 def _over_horizon(
-    table: Table, dates: list[str], values: Floats, likelihoods: Floats, horizon: int, prices: bool
+    table: Table,
+    timeline: Timeline | None,
+    values: Floats,
+    likelihoods: Floats,
+    horizon: int,
+    prices: bool,
 ) -> tuple[Floats, Floats]:
     """The return over each run of rows, and the weight of the run's last row."""
     span = horizon + prices
@@ -146,11 +203,49 @@ def _over_horizon(
         )
     if span == 1:
         return values, likelihoods
-    order = date_order(table, dates)
+    order = timeline.order() if timeline else np.arange(len(values))
     values, likelihoods = values[order], likelihoods[order][span - 1 :]
     if prices:
         return values[horizon:] / values[:-horizon] - 1, likelihoods
     return sliding_window_view(1 + values, horizon, axis=0).prod(axis=-1) - 1, likelihoods
+
+
+def _check_date_options(date: object, date_format: object) -> None:
+    if date is True:
+        raise InputError("date=True names no column; give the column's name, or leave it out.")
+    if date_format is None:
+        return
+    if date is False or len(_listed(date)) > 1:
+        raise InputError(f"A format is for one column of dates; with date={date!r}, leave it out.")
+    try:
+        pd.to_datetime(["1"], format=date_format, errors="coerce")
+        valid = isinstance(date_format, str) and "%" in date_format
+    except (ValueError, TypeError, re.error):
+        valid = False
+    if not valid:
+        raise InputError(f"date_format={date_format!r} is no format; write it like '%d/%m/%Y'.")
+
+
+def _listed(names: Any) -> list[str]:
+    if names is None or names is False:
+        return []
+    return list(names) if pd.api.types.is_list_like(names) else [names]
+
+
+def _table(source: Source | ArrayLike, encoding: str | None, sheet: str | int | None) -> Table:
+    frame = source if isinstance(source, str | PathLike | pd.DataFrame) else _as_frame(source)
+    table = read_table(frame, encoding=encoding, sheet=sheet)
+    if isinstance(frame, pd.DataFrame) and len(frame) > len(table.frame):
+        row = int(frame.isna().all(axis=1).argmax())
+        raise InputError(
+            f"Row {row + 1} of the returns is blank throughout; fill it in or drop it."
+        )
+    if table.frame.empty:
+        raise InputError(f"{table.name} holds no returns; give more rows, and a column an asset.")
+    header = " ".join(table.frame.columns)
+    if not table.has_own_index and re.fullmatch(r"[\W\d]*\d[.,]\d[\W\d]*", header):
+        raise InputError(f"{table.name} has no header; add a first line that names the columns.")
+    return table
 
 
 def _as_frame(source: ArrayLike) -> pd.DataFrame:
@@ -164,74 +259,11 @@ def _as_frame(source: ArrayLike) -> pd.DataFrame:
     return pd.DataFrame(values, copy=False).rename(columns=lambda index: f"asset {index + 1}")
 
 
-def _asset_columns(
-    table: Table, assets: Sequence[str] | None, other: list[str | None]
-) -> list[str]:
-    listed = [assets] if isinstance(assets, str) else assets
-    names = [table.require(name) for name in listed or table.frame if listed or name not in other]
+def _check_assets(table: Table, names: list[str]) -> None:
     if not names:
         raise InputError(f"{table.name} has no column of returns; give a column for each asset.")
-    for name in (name for name in names if plain(name) == CASH):
+    if cash := [name for name in names if plain(name) == CASH]:
         raise InputError(
-            f"Cash is always on offer, so no asset may be named {name!r}. Rename it, or use "
-            f"read_returns(..., cash_rate={name!r})."
+            f"Cash is always on offer, so no asset may be named {cash[0]!r}. Rename it, or use "
+            f"read_returns(..., cash_rate={cash[0]!r})."
         )
-    return names
-
-
-def _checked_values(table: Table, numbers: dict[str, Floats], units: str | None) -> Floats:
-    """The table as prices or as fractions, if it can be what `units` says."""
-    names, values = list(numbers), np.array(list(numbers.values())).T
-
-    def refuse(wrong: np.ndarray, problem: str) -> None:
-        if wrong.any():
-            row, column = np.argwhere(wrong)[0]
-            cell = table.frame[names[column]].iloc[row]
-            raise InputError(f"{table.place(row)} has {cell} for {names[column]!r}, {problem}")
-
-    missing = "a missing value. Fill it in, drop the row, or leave the asset out with assets=."
-    refuse(~np.isfinite(values), missing)
-    if units == "prices":
-        refuse(values <= 0, "which is not a price. If these are returns, leave out units='prices'.")
-        return values
-    if values.min(initial=0) < -1:
-        refuse(np.isin(values, MISSING_CODES), missing)
-    if units == "percent" and len(values):
-        values = values / [1 if table.percent_signs(name).any() else 100 for name in names]
-        _check_typical_size(table.name, names, values)
-        if len(values) > 20 and np.abs(values).max() < 0.01:
-            warn(f"No return in {table.name} reaches 1%. If it holds fractions, leave out units=.")
-    elif units is None and len(values):
-        _check_typical_size(table.name, names, values)
-    refuse(values < -1, "a loss of over 100%. If these are percentages, give units='percent'.")
-    return values
-
-
-def _check_typical_size(table: str, names: list[str], values: Floats) -> None:
-    sample = values[:: 1 + len(values) // 2000]
-    typical, positive = np.median(np.abs(sample), axis=0), (sample > 0).all(axis=0)
-    # A few hand-written scenarios may well be double or nothing.
-    large = typical > (0.5 if len(values) > 5 and np.median(typical) > 0.5 else 1)
-    drifting = np.median(np.abs(np.diff(values[:2000], axis=0, prepend=0)), axis=0) < typical / 10
-    if len(values) > 20 and (positive & drifting & (np.ptp(sample, axis=0) > 0)).all():
-        large |= typical > 0.02
-    # Nothing earns 10% a period without ever losing, but a T-bill rate in percent looks so.
-    large |= (len(values) > 20) & (typical > 0.1) & ((sample >= 0).mean(axis=0) > 0.95)
-    for column in np.flatnonzero(large)[:1]:
-        guess = (
-            "prices"
-            if positive[column] and (drifting[column] or typical[column] > 1)
-            else "percent"
-        )
-        raise InputError(
-            f"The typical size of {names[column]!r} in {table} is {typical[column]:.3g}, a return "
-            f"of {typical[column]:,.0%}; this looks like {guess}. Say what it is with "
-            f"read_returns(..., units={guess!r}), or units='fraction' if it is right."
-        )
-
-
-def _row_weights(weights: ArrayLike | None, rows: int) -> Floats:
-    values = np.ones(rows) if weights is None else as_floats("weights", weights)
-    if values.shape != (rows,) or not (np.isfinite(values) & (values >= 0)).all():
-        raise InputError(f"Scenario weights must be {rows} numbers, one a row, each 0 or more.")
-    return values

@@ -2,30 +2,47 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from vnm_bayes.data.labels import clean
 from vnm_bayes.errors import InputError
 
 type Source = str | PathLike[str] | pd.DataFrame
 
 MOST_ROWS = 10_000_000
-BLANKS = ["", "NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "None", "#N/A", ".", "-"]
+# What programs write for a missing number, and what people type too.
+MISSING = ["", "NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "#N/A", "."]
+BLANKS = [*MISSING, "None", "-"]
 
 
 @dataclass(frozen=True)
 class Table:
-    """A table without its empty rows. The index holds each row's line, or else its own label."""
+    """A table without its empty rows. The index holds each row's line, or else its own label.
+
+    `headings` are the columns' names as they came, which need not be text. By column, `faults`
+    holds the error that using it raises, and `value_labels` holds Stata's words for its numbers.
+    """
 
     frame: pd.DataFrame
     name: str
     index_is: str = "index"
     semicolons: bool = False
+    headings: Sequence[Hashable] = ()
+    faults: Mapping[str, str] = field(default_factory=dict)
+    value_labels: Mapping[str, Mapping[float, str]] = field(default_factory=dict)
+
+    @property
+    def has_own_index(self) -> bool:
+        """Whether the table came with an index and types, as a DataFrame does."""
+        return self.index_is == "index"
 
     def place(self, row: int) -> str:
         return f"Row {row + 1} ({self.index_is} {self.frame.index[row]}) of {self.name}"
@@ -41,10 +58,12 @@ class Table:
         """The column with this name, whatever its case and stray spaces."""
         found = self._by_name[plain(name)]
         if found.count(str(name)) == 1:
-            return str(name)
+            found = [str(name)]
         if len(found) > 1:
             raise InputError(f"{self.name} has {len(found)} columns named {name!r}; rename one.")
-        return str(found[0]) if found else None
+        if found and found[0] in self.faults:
+            raise InputError(self.faults[found[0]])
+        return found[0] if found else None
 
     def percent_signs(self, name: str) -> np.ndarray:
         """Mark the cells of a column that are written with a % sign."""
@@ -63,7 +82,11 @@ class Table:
 
 
 def plain(name: object) -> str:
-    return " ".join(str(name).replace("\ufeff", "").split()).casefold()
+    return " ".join(clean(str(name)).split()).casefold()
+
+
+def heading_text(heading: object, position: int) -> str:
+    return str(heading).replace("\ufeff", "").strip() or f"column {position + 1}"
 
 
 def check_rows(name: str, rows: float) -> None:
@@ -75,18 +98,20 @@ def tidy(table: Table) -> Table:
     """Strip stray spaces, and drop rows and unnamed columns that hold nothing."""
     frame = table.frame
     check_rows(table.name, len(frame))
-    names = [str(name).replace("\ufeff", "").strip() for name in frame.columns]
-    frame = frame.set_axis([name or f"column {n}" for n, name in enumerate(names, 1)], axis=1)
-    frame = frame.copy(deep=False)
+    headings = frame.columns.tolist()
+    names = [heading_text(heading, position) for position, heading in enumerate(headings)]
+    frame = frame.set_axis(names, axis=1).copy(deep=False)
     for position, dtype in enumerate(frame.dtypes):
+        if isinstance(dtype, pd.SparseDtype):
+            frame.isetitem(position, np.asarray(frame.iloc[:, position]))
         if not pd.api.types.is_numeric_dtype(dtype):
             frame.isetitem(position, _stripped(frame.iloc[:, position]))
-    if not all(names):
-        kept = [bool(name) or frame.iloc[:, n].count() > 0 for n, name in enumerate(names)]
-        frame = frame.loc[:, kept]
+    kept = [bool(plain(name)) or frame.iloc[:, n].count() > 0 for n, name in enumerate(headings)]
+    if not all(kept):
+        frame, headings = frame.loc[:, kept], list(compress(headings, kept))
     if frame.shape[1] and frame.iloc[:, 0].hasnans:
         frame = frame.dropna(how="all")
-    return replace(table, frame=frame)
+    return replace(table, frame=frame, headings=headings)
 
 
 def _stripped(column: pd.Series) -> pd.Series:

@@ -9,12 +9,11 @@ import pandas as pd
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.formats import read_table
-from vnm_bayes.data.numbers import read_numbers
-from vnm_bayes.data.reading import read_choices
+from vnm_bayes.data.reading import DOMAIN_COLUMNS, read_choices, saved_domains
 from vnm_bayes.errors import InputError
 from vnm_bayes.files import atomic
 
-SETTINGS = ["domain_low", "domain_high", "shape", "seed"]
+SETTINGS = [*DOMAIN_COLUMNS, "shape", "seed"]
 
 
 class AnswerFile:
@@ -57,10 +56,10 @@ class AnswerFile:
             )
         if table.frame.empty:
             return None
-        ends = [column[0] for column in read_numbers(table, SETTINGS[:2]).values()]
-        if not np.allclose(ends, domain, rtol=1e-12, atol=0):
-            raise InputError(
-                f"{self._path} holds an interview on the domain {Domain(*ends)}; resume it with "
-                "that domain, or choose another file."
-            )
+        for saved in saved_domains(table):
+            if not np.allclose(saved, domain, rtol=1e-12, atol=0):
+                raise InputError(
+                    f"{self._path} holds an interview on the domain {saved}; resume it with that "
+                    "domain, or choose another file."
+                )
         return read_choices(self._path)
