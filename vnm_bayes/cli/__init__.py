@@ -1,5 +1,6 @@
 """The ``vnm-bayes`` command. A command's module is imported only when it runs."""
 
+import io
 import os
 import re
 import sys
@@ -14,6 +15,9 @@ from vnm_bayes.errors import InputError, SolverError, VnmBayesWarning
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name may hold letters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = parser().parse_args(argv)
     os.environ.setdefault("MPLBACKEND", "agg")
     with warnings.catch_warnings():
@@ -42,5 +46,7 @@ def in_options(message: object, arguments: Namespace) -> str:
         return f"--{name.replace('_', '-')} {found[2] or ''}".strip() + " " * bool(found[3])
 
     text = re.sub(r"read_returns\(\.\.\., (.*?)\)", r"\1", str(message))
+    text = text.replace("date=False", "--no-date")
+    text = text.replace("date=['year', 'month']", "--date year,month")
     text = text.replace("codes={1: 'A', 0: 'B', -1: None}", "--codes 1=A,0=B,-1=")
     return re.sub(r"(?<![\w'-])([a-z_]+)=(?:'([^']*)'|(?=([\w(-]))|)", option, text)

@@ -5,12 +5,18 @@ from fractions import Fraction
 
 from vnm_bayes import __version__
 
+FILE_OPTIONS = ("decimal", "encoding", "sheet")
+
 
 def number_or_name(text: str) -> float | str:
     try:
         return float(Fraction(text))
     except (ValueError, ZeroDivisionError):
         return text.strip()
+
+
+def names(text: str) -> list[str]:
+    return text.split(",")
 
 
 def pairs(text: str, mark: str, example: str) -> list[tuple[str, str]]:
@@ -130,11 +136,14 @@ def _investment(command: argparse.ArgumentParser, required: bool) -> None:
 
     table = command.add_argument_group("the table of returns")
     add = table.add_argument
-    add("--units", choices=["fraction", "percent", "prices"], help="default: fractions, checked")
+    add("--units", choices=["fraction", "percent", "gross", "prices"], help="default: fraction")
     add("--horizon", type=int, default=1, help="the holding period, in rows")
     add("--cash-rate", type=number_or_name, default=0.0, help="over that period, or a column")
     add("--weights", metavar="COLUMN", help="the column of scenario weights")
-    add("--assets", type=lambda text: text.split(","), metavar="A,B", help="the columns to use")
+    add("--assets", type=names, metavar="A,B", help="the columns to use")
+    add("--date", type=names, metavar="COLUMN", help="the dates, or their parts, as in year,month")
+    add("--no-date", dest="date", action="store_const", const=False, help="keep the rows' order")
+    add("--date-format", metavar="FORMAT", help="how dates are written, as in %%d/%%m/%%Y")
     _file_options(table)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 import vnm_bayes as vb
+from vnm_bayes.cli.destinations import check_outputs
 from vnm_bayes.cli.output import figure, say
 from vnm_bayes.errors import check_whole
 
@@ -26,6 +27,7 @@ def yearly_returns(seed: int) -> pd.DataFrame:
 def run(arguments: Namespace) -> None:
     seed = arguments.seed
     check_whole("seed", seed, 0)
+    check_outputs([arguments.out])
     say("1. Simulating an investor who chooses between 1,000 pairs of lotteries, with sigma = 0.1")
     questions = vb.random_questions(1000, outcomes=50, domain=(0, 100_000), seed=seed)
     choices = vb.simulate(true_utility, sigma=0.1, questions=questions, seed=seed)

@@ -5,11 +5,14 @@ from pathlib import Path
 
 import vnm_bayes as vb
 from vnm_bayes.cli import person, study
+from vnm_bayes.cli.arguments import FILE_OPTIONS
+from vnm_bayes.cli.destinations import FIT_FILES, ResultFolder
 from vnm_bayes.cli.output import say
+from vnm_bayes.data.sources import matching_files
 from vnm_bayes.errors import InputError, check_level
 from vnm_bayes.model.assumptions import Assumptions
 
-# For one person, and for many: what a run writes besides its report.
+# What each method writes besides the report: for one person, and for many.
 FILES = (
     {"mle": {"mle.nc", "estimates.csv"}, "bayes": {"posterior.nc", "estimates.csv"}},
     {"mle": {"people.csv"}, "bayes": {"people.csv", "population.nc", "estimates.csv"}},
@@ -28,27 +31,19 @@ def run(arguments: Namespace) -> None:
         raise InputError(
             "--by and --sampling are for a population: many people, without --method mle."
         )
-    if arguments.out:
-        _check_folder(arguments.out, FILES[many], arguments.method)
-    say(choices)
     name = " ".join(filter(None, [Path(arguments.files[0]).stem, arguments.person]))
+    methods = ["mle", "bayes"] if arguments.method == "both" else [arguments.method]
+    files = sorted({file for method in methods for file in FILES[many][method]})
+    folder = ResultFolder(arguments.out, name, ["report.html", *files], FIT_FILES)
+    folder.check(matching_files(arguments.files))
+    say(choices)
     assumptions = {key: getattr(arguments, key) for key in vars(Assumptions())}
-    (study if many else person).run(arguments, choices, assumptions, name)
-
-
-def _check_folder(folder: str, files: dict[str, set[str]], method: str) -> None:
-    replaced = files.get(method, files["mle"] | files["bayes"])
-    for name in {name for kind in FILES for names in kind.values() for name in names} - replaced:
-        if Path(folder, name).exists():
-            raise InputError(
-                f"{folder} holds an earlier {name}, which would not match the new results. "
-                "Give another --out, or remove that file."
-            )
+    (study if many else person).run(arguments, choices, assumptions, folder)
 
 
 def _read(arguments: Namespace) -> vb.Choices:
     same = ("a", "b", "choice", "codes", "count", "person_pattern", "domain")
-    options = {name: getattr(arguments, name) for name in (*same, "decimal", "encoding", "sheet")}
+    options = {name: getattr(arguments, name) for name in (*same, *FILE_OPTIONS)}
     files = arguments.files
     choices = vb.read_choices(
         files if len(files) > 1 else files[0], person=arguments.person_column, **options

@@ -3,6 +3,7 @@
 from argparse import Namespace
 
 import vnm_bayes as vb
+from vnm_bayes.cli.destinations import check_outputs
 from vnm_bayes.cli.output import say
 from vnm_bayes.cli.portfolio import returns_from
 from vnm_bayes.errors import check_whole
@@ -14,6 +15,7 @@ PROMPT = "a, b, t (tie), u (undo) or q (quit): "
 
 def run(arguments: Namespace) -> None:
     check_whole("--questions", arguments.questions, 1)
+    check_outputs([arguments.file], [arguments.returns])
     aim = {
         name: getattr(arguments, name)
         for name in ("wealth", "outcomes", "max_weight", "stop_regret")

@@ -1,9 +1,9 @@
 """What the commands print and write."""
 
-import re
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,7 +21,10 @@ def say(*parts: object) -> None:
     """Print each part, with a blank line after it."""
     for part in parts:
         text = part.to_string(float_format=number) if isinstance(part, pd.DataFrame) else part
-        print(text, end="\n\n", flush=True)
+        try:
+            print(text, end="\n\n", flush=True)
+        except BrokenPipeError:  # the reader has left, as `head` does, but results are still due
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def write_csv(table: pd.DataFrame, path: str | Path) -> None:
@@ -33,18 +36,6 @@ def write_csv(table: pd.DataFrame, path: str | Path) -> None:
 
     with atomic(path) as scratch:
         table.map(as_text).rename(columns=as_text).to_csv(scratch, index=False)
-
-
-def folder_for(given: str | None, name: str) -> Path:
-    """Make the folder that was asked for, or else a new one, so that no earlier result is lost."""
-    stem = "vnm-bayes-" + re.sub(r"[^\w.-]+", "_", name)[:80]
-    fresh = (Path(stem if n == 1 else f"{stem}-{n}") for n in count(1))
-    folder = Path(given) if given else next(path for path in fresh if not path.exists())
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make {folder}: {error.strerror}. Give another --out.") from None
-    return folder
 
 
 @contextmanager

@@ -7,12 +7,15 @@ from typing import Any
 import pandas as pd
 
 import vnm_bayes as vb
-from vnm_bayes.cli.output import folder_for, say, write_csv
+from vnm_bayes.cli.destinations import ResultFolder
+from vnm_bayes.cli.output import say, write_csv
 from vnm_bayes.report.pages import write_person
 from vnm_bayes.result.fit import Fit
 
 
-def run(arguments: Namespace, choices: vb.Choices, assumptions: dict[str, Any], name: str) -> None:
+def run(
+    arguments: Namespace, choices: vb.Choices, assumptions: dict[str, Any], folder: ResultFolder
+) -> None:
     fits = {}
     if arguments.method != "bayes":
         fits["MLE"] = vb.fit_mle(choices, **assumptions)
@@ -22,13 +25,11 @@ def run(arguments: Namespace, choices: vb.Choices, assumptions: dict[str, Any], 
     for method, fit in fits.items():
         say(fit, summaries[method].rename_axis(None))
 
-    folder = folder_for(arguments.out, name)
-    for method, fit in fits.items():
-        fit.save(folder / f"{method.lower()}.nc")
-    write_csv(_estimates(fits, summaries, arguments.level), folder / "estimates.csv")
-    write_person(folder / "report.html", name, fits, summaries, arguments.level)
-    written = ", ".join(f"{method.lower()}.nc" for method in fits)
-    print(f"Wrote report.html, estimates.csv, {written} to {folder.resolve()}")
+    with folder.writing() as paths:
+        for method, fit in fits.items():
+            fit.save(paths[f"{method.lower()}.nc"])
+        write_csv(_estimates(fits, summaries, arguments.level), paths["estimates.csv"])
+        write_person(paths["report.html"], folder.name, fits, summaries, arguments.level)
 
 
 def _estimates(

@@ -3,18 +3,19 @@
 from argparse import Namespace
 
 import vnm_bayes as vb
+from vnm_bayes.cli.arguments import FILE_OPTIONS
+from vnm_bayes.cli.destinations import check_outputs
 from vnm_bayes.cli.output import figure, say, write_csv
 from vnm_bayes.errors import InputError
 from vnm_bayes.result.interval import number
 
-READING = ("units", "horizon", "cash_rate", "weights", "assets", "decimal", "encoding", "sheet")
+READING = ("units", "horizon", "cash_rate", "weights", "assets", "date", "date_format")
 INVESTING = ("wealth", "outcomes", "max_weight", "criterion", "level", "extend")
 
 
 def returns_from(arguments: Namespace) -> vb.Returns:
-    return vb.read_returns(
-        arguments.returns, **{name: getattr(arguments, name) for name in READING}
-    )
+    options = {name: getattr(arguments, name) for name in (*READING, *FILE_OPTIONS)}
+    return vb.read_returns(arguments.returns, **options)
 
 
 def _fit(arguments: Namespace) -> vb.Fit:
@@ -32,6 +33,7 @@ def _fit(arguments: Namespace) -> vb.Fit:
 
 
 def run(arguments: Namespace) -> None:
+    check_outputs([arguments.out, arguments.figure], [arguments.fit, arguments.returns])
     options, returns = vars(arguments), returns_from(arguments)
     fit = _fit(arguments)
     portfolio = vb.optimize_portfolio(fit, returns, **{name: options[name] for name in INVESTING})

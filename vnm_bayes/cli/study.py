@@ -6,14 +6,17 @@ from typing import Any
 import pandas as pd
 
 import vnm_bayes as vb
-from vnm_bayes.cli.output import folder_for, say, write_csv
+from vnm_bayes.cli.destinations import ResultFolder
+from vnm_bayes.cli.output import say, write_csv
 from vnm_bayes.report.pages import write_study
 
 # Below this many people, starting more processes takes longer than it saves.
 PARALLEL = 100
 
 
-def run(arguments: Namespace, choices: vb.Choices, assumptions: dict[str, Any], name: str) -> None:
+def run(
+    arguments: Namespace, choices: vb.Choices, assumptions: dict[str, Any], folder: ResultFolder
+) -> None:
     level, fitted = arguments.level, dict[str, vb.Fits | vb.Population]()
     sections: dict[str, pd.DataFrame] = {}
     if arguments.method != "mle":
@@ -29,23 +32,20 @@ def run(arguments: Namespace, choices: vb.Choices, assumptions: dict[str, Any], 
         say(heading, table.rename_axis(None))
     people = {method: fits.to_frame(level=level) for method, fits in fitted.items()}
 
-    folder, written = folder_for(arguments.out, name), "report.html, people.csv"
-    if sections:
-        population.save(folder / "population.nc")
-        estimates = pd.concat(sections, names=["of"]).reset_index()
-        write_csv(
-            estimates.assign(level=level, flags=" ".join(population.flags)),
-            folder / "estimates.csv",
-        )
-        written += ", estimates.csv, population.nc"
     tables = pd.concat(
         {method: table.reset_index() for method, table in people.items()}, names=["method"]
     )
-    write_csv(tables.reset_index("method").assign(level=level), folder / "people.csv")
-    write_study(
-        folder / "report.html", name, choices, next(iter(fitted.values())), sections, people, level
-    )
-    print(f"Wrote {written} to {folder.resolve()}")
+    with folder.writing() as paths:
+        if sections:
+            population.save(paths["population.nc"])
+            estimates = pd.concat(sections, names=["of"]).reset_index()
+            write_csv(
+                estimates.assign(level=level, flags=" ".join(population.flags)),
+                paths["estimates.csv"],
+            )
+        write_csv(tables.reset_index("method").assign(level=level), paths["people.csv"])
+        main = next(iter(fitted.values()))
+        write_study(paths["report.html"], folder.name, choices, main, sections, people, level)
 
 
 def _sections(population: vb.Population, level: float) -> dict[str, pd.DataFrame]:
