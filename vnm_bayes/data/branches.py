@@ -99,8 +99,9 @@ def settle_branches(outcomes: Floats, probabilities: Floats, place: Place) -> No
             )
         probabilities[inexact] /= totals[inexact, None]
     if not possible.all():
-        highest = np.where(possible, outcomes, -np.inf).max(axis=1, keepdims=True)
-        outcomes[:] = np.where(possible, outcomes, highest)
+        # fmin and fmax skip NaN, so a branch that cannot happen gets its row's highest outcome.
+        paid = np.where(possible, outcomes, np.nan)
+        np.fmin(paid, np.fmax.reduce(paid, axis=1, keepdims=True), out=outcomes)
     outcomes += 0  # turns -0.0 into 0.0
 
 
