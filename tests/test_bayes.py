@@ -4,16 +4,14 @@ import threading
 
 import arviz as az
 import numpy as np
-import pytensor
-import pytensor.tensor as pt
+import pandas as pd
 import pytest
 import reference
 from reference import flags_allowed, person
 from scipy import special
 
 import vnm_bayes as vb
-from vnm_bayes.backends import sampling
-from vnm_bayes.backends.logit_op import LogitLikelihood
+from vnm_bayes.backends import compiling, nuts
 
 
 def sample(choices, **options):
@@ -36,38 +34,6 @@ def test_the_posterior_is_prior_draws_weighted_by_the_likelihood(shape):
     assert (interval.lower, interval.upper) == pytest.approx(tuple(ends), rel=0.15)
 
 
-def test_the_users_model_has_the_same_likelihood_and_decreasing_slopes():
-    choices = person()
-    model = vb.pymc_model(choices)
-    outputs = model.replace_rvs_by_values(
-        [model[name] for name in ("slopes", "precision", "likelihood")]
-    )
-    evaluate = pytensor.function(model.value_vars, outputs, mode="FAST_COMPILE")
-    slopes, precision, likelihood = evaluate(np.linspace(-2, 1, 13))
-    knots = np.append(model.coords["segment"], 100)
-    values = np.append(0, np.cumsum(slopes * np.diff(knots)))
-    assert slopes.min() >= 0 and np.diff(slopes).max() < 1e-12 and values[-1] == pytest.approx(1)
-    expected = reference.log_likelihood(choices, lambda x: precision * np.interp(x, knots, values))
-    assert likelihood == pytest.approx(expected)
-
-
-def test_the_compiled_likelihood_is_exact():
-    margins = np.concatenate([np.linspace(-60, 60, 2001), [-1e4, 1e4, 1e-12]])
-    totals = 1.0 + np.arange(len(margins)) % 3
-    wins = totals * (np.arange(len(margins)) % 5) / 4
-    symbol = pt.dvector()
-    value = LogitLikelihood()(symbol, wins - totals / 2, totals)[0]
-    slope = pt.grad(value, symbol)
-    found = pytensor.function([symbol], [value, slope, pt.grad(slope.sum(), symbol)], mode="NUMBA")(
-        margins
-    )
-    chance = special.expit(margins)
-    exact = wins @ special.log_expit(margins) + (totals - wins) @ special.log_expit(-margins)
-    assert found[0] == pytest.approx(exact, rel=1e-13)
-    assert found[1] == pytest.approx(wins - totals * chance, abs=1e-13)
-    assert found[2] == pytest.approx(-totals * chance * (1 - chance), abs=1e-13)
-
-
 def test_arviz_reads_the_datatree(posterior):
     tree = posterior.to_datatree()
     assert az.summary(tree)["r_hat"].astype(float).max() <= 1.01
@@ -75,9 +41,69 @@ def test_arviz_reads_the_datatree(posterior):
     assert az.plot_trace(tree) and az.plot_trace_dist(tree)
 
 
+def test_arviz_checks_predictions_and_the_prior():
+    fit = sample(person(80))
+    tree = fit.to_datatree([25, 50])
+    predicted = tree["posterior_predictive"]["choice"].mean(["chain", "draw"])
+    assert predicted.to_numpy() == pytest.approx(fit.predict(), abs=0.04)
+    drawn = vb.prior_draws([25, 50], domain=fit.choices, draws=20_000, seed=1)[[25, 50]].mean()
+    assert tree["prior"]["utility"].mean(["chain", "draw"]).values == pytest.approx(drawn, abs=0.03)
+    assert az.plot_ppc_pava(tree) and az.plot_prior_posterior(tree, var_names="utility")
+
+
 def test_repeats_are_left_out_one_at_a_time():
     choices = vb.read_choices(person(100).to_frame().assign(count=3))
     assert sample(choices).to_datatree()["log_likelihood"].sizes["answer"] == 300
+
+
+@flags_allowed
+def test_memory_follows_the_rows(monkeypatch):
+    asked = person(25).to_frame()
+    both = pd.concat([asked.assign(count=3000), asked.assign(count=2000, choice="A")])
+    fit = sample(vb.read_choices(both), shape="increasing", chains=2, draws=200)
+    tree = fit.to_datatree()
+    assert tree["log_likelihood"].sizes["answer"] == 50
+    total = tree["log_likelihood"]["choice"].sum("answer").mean()
+    assert total == pytest.approx(fit.log_likelihood, rel=1e-3)
+    assert vb.compare({1: fit, 2: fit})["score"][1] == pytest.approx(fit.log_likelihood, rel=1e-3)
+    monkeypatch.setattr("vnm_bayes.result.export.MOST_CELLS", 1000)
+    with pytest.raises(vb.InputError, match="pointwise=False"):
+        fit.to_datatree()
+    assert "posterior" in fit.to_datatree(pointwise=False)
+
+
+def test_a_narrow_window_beside_an_attention_check_is_resolved():
+    questions = vb.random_questions(500, outcomes=20, domain=(100_000, 101_000), seed=1)
+    close = vb.simulate(lambda x: np.sqrt(x / 1000 - 100), sigma=0.1, questions=questions, seed=1)
+    answers = [*close.to_frame()["choice"], "B"]
+    choices = vb.Choices.from_questions([*close, ({0: 1}, {100_000: 1})], answers)
+    sure = sample(choices, chains=2).certainty_equivalent({100_000: 0.5, 101_000: 0.5}, level=0.99)
+    assert 100_100 < sure.lower < 100_250 < sure.upper < 100_450
+
+
+def test_outcomes_that_span_powers_of_ten_are_resolved():
+    grid = np.geomspace(1, 1e6, 40)
+    questions = vb.random_questions(500, outcomes=grid, domain=(1, 1e6), seed=1)
+    fit = sample(vb.simulate(np.log10, sigma=0.3, questions=questions, seed=1), chains=2)
+    band, truth = fit.band([10, 100, 1000], level=0.99), np.arange(1, 4) / 6
+    assert ((band["lower"] < truth) & (truth < band["upper"])).all()
+
+
+@flags_allowed
+def test_caution_in_one_part_of_the_domain_carries_over_to_the_rest():
+    def relative_slope(power):
+        questions = vb.random_questions(400, outcomes=np.arange(0, 51, 5), domain=(0, 100), seed=1)
+        choices = vb.simulate(lambda x: (x / 50) ** power, sigma=0.05, questions=questions, seed=1)
+        rises = np.diff(sample(choices, chains=2).utility([50, 60, 90, 100]))
+        return rises[-1] / rises[0]
+
+    assert relative_slope(0.3) < 0.6 and relative_slope(1) > 0.8
+
+
+def test_a_prior_that_rules_out_the_answers_is_flagged():
+    firm = vb.Prior(curve=lambda x: x, spread=0.02)
+    with pytest.warns(vb.VnmBayesWarning, match="misfit"):
+        sample(person(1000, power=0.2, sigma=0.05), prior=firm)
 
 
 def test_a_fixed_sigma_stays_fixed():
@@ -108,6 +134,8 @@ def test_the_prior_means_what_it_says():
         {"lipschitz": 1},
         {"max_precision": 100},
         {"draws": 0},
+        {"draws": 10**9},
+        {"chains": 10**6},
         {"prior": {"sigma": 1}},
         {"prior": vb.Prior(curve=np.square)},
         {"prior": vb.Prior(sigma=(0.1, 0.2)), "sigma": 0.1},
@@ -120,14 +148,14 @@ def test_what_cannot_be_honoured_is_refused(options):
 
 
 def test_bad_sampling_is_retried_and_then_flagged(monkeypatch):
-    run, calls = sampling.run, []
+    run, calls = nuts.run, []
 
-    def diverging(sampler, **settings):
+    def diverging(*arguments, **settings):
         calls.append(settings["target_accept"])
-        trace = run(sampler, **settings | {"target_accept": 0.8, "tune": 100})
+        trace = run(*arguments, **settings | {"target_accept": 0.8, "tune": 100})
         return trace | {"diverging": np.ones_like(trace["diverging"])}
 
-    monkeypatch.setattr(sampling, "run", diverging)
+    monkeypatch.setattr(nuts, "run", diverging)
     with pytest.warns(vb.VnmBayesWarning, match="100 divergences"):
         fit = sample(person(), draws=50, chains=2)
     assert list(fit.flags) == ["sampling"] and calls[-1] > 0.99 > calls[0]
@@ -141,10 +169,13 @@ def test_the_number_of_draws_is_honoured():
     )
 
 
+@flags_allowed
 def test_a_second_fit_does_not_compile_and_its_seed_is_recorded(posterior, monkeypatch):
-    monkeypatch.setattr("pymc.Model", None)
-    first = sample(person(), seed=None, shape="increasing")
-    assert sample(person(), seed=first.details["seed"], shape="increasing").sigma == first.sigma
+    monkeypatch.setattr(compiling, "_cached", None)
+    other = {"shape": "s-shaped", "sigma": 0.1, "prior": vb.Prior(spread=0.5)}
+    choices = person(40, domain=(-3, 7))
+    first = sample(choices, seed=None, **other)
+    assert sample(choices, seed=first.details["seed"], **other).band().equals(first.band())
 
 
 def test_ctrl_c_stops_sampling(posterior, request):

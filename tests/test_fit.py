@@ -1,7 +1,5 @@
-"""The contract that both backends keep."""
+"""What both backends give for the paper's model. test_contract.py has every kind of fit."""
 
-import dataclasses
-import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -28,15 +26,6 @@ def test_the_estimate_is_a_concave_curve_near_the_truth(fit):
 def test_the_log_likelihood_is_equation_9(fit):
     expected = reference.log_likelihood(fit.choices, lambda x: fit.utility(x) / fit.sigma)
     assert fit.log_likelihood == pytest.approx(expected)
-
-
-def test_bands_nest_and_name_themselves(fit):
-    narrow, wide = (fit.band([0, 10, 50, 100], level=level) for level in (0.5, 0.99))
-    ends = np.array([wide.lower, narrow.lower, narrow.estimate, narrow.upper, wide.upper])
-    assert (np.diff(ends[:, 1:3], axis=0) > 0).all()
-    assert ends[:, [0, 3]] == pytest.approx(np.tile([0, 1], (5, 1)))
-    assert wide.columns.name.startswith("99% ") and wide.attrs["level"] == 0.99
-    assert fit.summary().columns.name.startswith("90% ")
 
 
 def test_derived_quantities_agree_with_the_curve(fit):
@@ -67,45 +56,10 @@ def test_predictions(fit):
     assert fit.predict(questions) == pytest.approx(1 / (1 + np.exp((b - a) / fit.sigma)), abs=0.03)
 
 
-def test_bad_requests(fit):
-    for call in (
-        lambda: fit.utility([101]),
-        lambda: fit.utility(np.nan),
-        lambda: fit.band([-1]),
-        lambda: fit.band(level=90),
-        lambda: fit.certainty_equivalent({0: 0.5, 200: 0.5}),
-        lambda: fit.loss_aversion(stake=10),
-        lambda: fit.predict(vb.random_questions(5)),
-    ):
-        with pytest.raises(vb.InputError):
-            call()
-
-
-def test_a_fit_is_immutable(fit):
-    with pytest.raises(dataclasses.FrozenInstanceError):
-        fit.level = 0.5
-    with pytest.raises(TypeError):
-        fit.flags["x"] = "y"
-    with pytest.raises(ValueError, match="read-only"):
-        fit.theta.values[1] = 0
-
-
 def test_reprs_are_short_and_say_what_matters(fit):
     assert len(repr(fit).splitlines()) <= 8
     for text in (repr(fit), fit._repr_html_()):
         assert all(part in text for part in (fit.method, "2,000", fit.interval_name()))
-
-
-def test_a_fit_and_its_intervals_pickle(fit):
-    copy = pickle.loads(pickle.dumps(fit))
-    assert repr(pickle.loads(pickle.dumps(copy.precision_interval()))) == repr(
-        fit.precision_interval()
-    )
-
-
-def test_the_datatree_holds_the_estimate(fit):
-    estimate = fit.to_datatree([20, 70])["estimate"]
-    assert estimate["utility"].to_numpy() == pytest.approx(fit.utility([20, 70]))
 
 
 @pytest.mark.parametrize("fitter", BACKENDS)

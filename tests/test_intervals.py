@@ -62,7 +62,8 @@ def test_the_certainty_equivalent_of_the_ends_inverts_the_band(mle):
 @flags_allowed
 @pytest.mark.parametrize("fitter", BACKENDS)
 def test_bands_widen_between_the_outcomes_asked_about(fitter):
-    band = fitter(person(5000, outcomes=[0, 10, 70, 100])).band([10, 40, 70])
+    questions = person(100, outcomes=[0, 10, 70, 100])[np.arange(5000) % 100]
+    band = fitter(vb.simulate(np.sqrt, sigma=1, questions=questions, seed=0)).band([10, 40, 70])
     before, between, after = band["upper"] - band["lower"]
     assert between > 1.5 * max(before, after)
 

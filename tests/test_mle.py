@@ -6,7 +6,7 @@ from reference import assert_has_shape, flags_allowed, person, program_12, sure_
 from scipy import special
 
 import vnm_bayes as vb
-from vnm_bayes.model.likelihood import Likelihood
+from vnm_bayes.model.links import LINKS
 from vnm_bayes.model.shapes import Cone
 
 SHAPES = ["concave", "increasing", "convex", "s-shaped", "free"]
@@ -57,13 +57,14 @@ def test_the_truth_is_recovered():
     assert fit.sigma == pytest.approx(0.1, rel=0.03)
 
 
-def test_the_derivatives_agree_with_finite_differences():
-    likelihood = Likelihood.of(person())
-    margins, step = (
-        np.linspace(-30, 30, len(likelihood.totals)),
-        np.sin(np.arange(len(likelihood.totals))),
+@pytest.mark.parametrize("link", LINKS.values(), ids=list(LINKS))
+def test_the_derivatives_agree_with_finite_differences(link):
+    predictors, step = np.linspace(-30, 30, 200), np.sin(np.arange(200))
+    counts = 1.0 + np.arange(200) % 3
+    centred = counts * (np.arange(200) % 5 / 4 - 0.5)
+    below, here, above = (
+        link.terms(predictors + size * step, centred, counts) for size in (-1e-5, 0, 1e-5)
     )
-    below, here, above = (likelihood.terms(margins + size * step) for size in (-1e-5, 0, 1e-5))
     assert (above.value - below.value) / 2e-5 == pytest.approx(here.residuals @ step, rel=1e-6)
     assert (below.residuals - above.residuals) / 2e-5 == pytest.approx(
         here.curvatures * step, abs=1e-8

@@ -1,6 +1,9 @@
 import ast
+import re
 import subprocess
 import sys
+import tomllib
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import vnm_bayes as vb
@@ -13,13 +16,39 @@ LAYERS = [
 ]  # fmt: skip
 
 
-def test_imports_point_one_way():
+def imports():
+    """Each module, with those that it imports anywhere: in functions, and for typing too."""
     root = Path(vb.__file__).parent
-    for path in set(root.rglob("*.py")) - {root / "__init__.py"}:
-        layer = LAYERS.index(path.relative_to(root).parts[0].removesuffix(".py"))
+    paths = {
+        ".".join(path.relative_to(root).with_suffix("").parts): path for path in root.rglob("*.py")
+    }
+    del paths["__init__"]
+    found = {module: set() for module in paths}
+    for module, path in paths.items():
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("vnm_bayes."):
-                assert LAYERS.index(node.module.split(".")[1]) <= layer, (path, node.module)
+                source = node.module.removeprefix("vnm_bayes.")
+                found[module] |= {source, *(f"{source}.{name.name}" for name in node.names)} & set(
+                    paths
+                )
+    return found
+
+
+def test_imports_point_one_way_and_form_no_cycle():
+    graph = imports()
+    for module, sources in graph.items():
+        layers = [LAYERS.index(name.partition(".")[0]) for name in (module, *sources)]
+        assert max(layers) == layers[0], (module, sources)
+    assert set(TopologicalSorter(graph).static_order()) == set(graph)
+
+
+def test_every_library_that_is_imported_is_declared():
+    root = Path(vb.__file__).parent
+    listed = tomllib.loads((root.parent / "pyproject.toml").read_text())["project"]["dependencies"]
+    declared = {re.match(r"[\w-]+", one)[0].replace("-", "_") for one in listed}
+    source = "".join(path.read_text("utf-8") for path in root.rglob("*.py"))
+    used = set(re.findall(r"^ *(?:from (?=[\w.]+ import )|import )(\w+)", source, re.MULTILINE))
+    assert used - sys.stdlib_module_names - {"vnm_bayes"} <= declared
 
 
 def loaded_by(code):

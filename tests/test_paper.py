@@ -10,7 +10,7 @@ import reference
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import flags_allowed, person, sure_things
-from scipy import special
+from scipy import optimize, special
 
 import vnm_bayes as vb
 from vnm_bayes.cli import main
@@ -72,10 +72,10 @@ def test_the_papers_answers_are_nearly_coin_flips():
 
 
 def test_condition_20_needs_a_zero_vector():
-    choices = person(20)
-    assert ((2 * choices.answers - 1) @ reference.design(choices)[1]).sum() == pytest.approx(
-        0, abs=1e-12
-    )
+    # Its entries sum to zero, so here one is positive, and yet the best precision is zero.
+    choices = sure_things((1, 0, "B"), (2, 0, "B"))
+    assert ((2 * choices.answers - 1) @ reference.design(choices)[1]).max() > 0
+    assert vb.identification(choices).zero_precision
 
 
 def test_zero_is_not_the_only_optimum_under_ties():
@@ -102,7 +102,21 @@ def test_preference_at_risk_is_subadditive_above_one_over_e(mle):
 
 
 def test_the_probit_likelihood_is_concave():
-    assert np.diff(special.log_ndtr(np.linspace(-20, 6, 500)), 2).max() < 0
+    """So the certificate holds: no start takes another optimiser any higher."""
+    choices = person(200, outcomes=6)
+    grid, differences = reference.design(choices)
+    hinges = np.minimum(grid[:, None] / grid[1:], 1)
+    design = (2 * choices.answers - 1)[:, None] * differences @ hinges / np.sqrt(2)
+    fit = vb.fit_mle(choices, noise="probit")
+    for start in np.random.default_rng(0).exponential(5, (3, 5)):
+        found = optimize.minimize(
+            lambda weights: -special.log_ndtr(design @ weights).sum(),
+            start,
+            bounds=[(0, None)] * 5,
+            tol=1e-13,
+        )
+        assert -found.fun == pytest.approx(fit.log_likelihood, abs=1e-4)
+    assert fit.details["gap"] < 1e-5
 
 
 def test_the_questionnaires_have_the_ranks_they_claim():

@@ -10,7 +10,9 @@ from scipy import special, stats
 
 import vnm_bayes as vb
 from vnm_bayes.cli import main
+from vnm_bayes.model.prior import assumed, joint_prior
 from vnm_bayes.population import gibbs, hierarchy
+from vnm_bayes.population.density import PopulationDensity
 
 
 def powers(groups, people=10, seed=0):
@@ -81,17 +83,12 @@ def test_the_two_samplers_agree(trial):
 
 
 def test_the_graph_has_the_density_that_is_documented():
-    from vnm_bayes.model.answers import Answers
-    from vnm_bayes.model.prior import assumed, prior_on
-    from vnm_bayes.population.graph import PopulationGraph
-
     choices = simulated(powers({"a": 0.5, "b": 0.7}, 2), 30)
-    prior = prior_on(None, choices.domain, 1, assumed(None, family="crra", weighting="prelec"))
-    answers = Answers.of(choices, prior.chooser, choices.column("person").to_numpy())
-    study = hierarchy.Hierarchy(answers, prior, np.array([0, 0, 1, 1]))
-    graph = PopulationGraph(study, *gibbs.pilot(study, 0))
-    model = graph.model()
-    density = model.compile_fn(model.logp(), mode="FAST_COMPILE", point_fn=False)
+    prior = joint_prior(None, choices, assumed(None, family="crra", weighting="prelec"))
+    trials = prior.model.compile(choices, choices.column("person").to_numpy())
+    study = hierarchy.Hierarchy(trials, prior, np.array([0, 0, 1, 1]))
+    graph = PopulationDensity(study, *gibbs.pilot(study, 0))
+    density = reference.interpreted(graph)
 
     def flat(point):
         means, covariance, people = graph.state(point)
@@ -227,17 +224,19 @@ def test_people_who_never_contradict_themselves_are_sampled_cleanly(tidy):
 
 def test_a_precise_person_under_a_population_is_its_draws_weighted_by_the_likelihood(trial):
     # A wide spread of precisions puts much of the posterior near the floor of sigma.
-    covariance = trial.newcomer.covariance + np.diag(16.0 * (np.arange(13) == 12))
-    prior = replace(trial.newcomer, covariance=covariance)
+    root = trial.predictive.root
+    covariance = root @ root.T + np.diag(16.0 * (np.arange(13) == 12))
+    prior = replace(trial.predictive, root=np.linalg.cholesky(covariance))
     choices = person(12, sigma=1e-4)
-    fit = vb.fit_bayes(choices, prior=SimpleNamespace(newcomer=prior), seed=1, progress=False)
-    thetas = prior.chooser.theta(prior.draw(100_000, np.random.default_rng(0)))
+    fit = vb.fit_bayes(choices, prior=SimpleNamespace(predictive=prior), seed=1, progress=False)
+    people = prior.draw(100_000, np.random.default_rng(0))
     grid, differences = reference.design(choices)
-    margins = (2 * choices.answers - 1) * (thetas(grid) @ differences.T)
+    margins = (2 * choices.answers - 1) * (prior.model.utility(grid, people) @ differences.T)
+    margins *= people["precision"][:, None]
     weights = special.softmax(special.log_expit(margins).sum(axis=1))
     interval = fit.precision_interval()
     ends = (interval.lower, interval, interval.upper)
-    assert [weights[thetas.values[:, -1] < end].sum() for end in ends] == pytest.approx(
+    assert [weights[people["precision"] < end].sum() for end in ends] == pytest.approx(
         [0.05, 0.5, 0.95], abs=0.04
     )
     assert interval.upper > 0.9 / prior.floor

@@ -172,8 +172,7 @@ def test_the_posterior_of_a_rival_is_its_prior_weighted_by_the_likelihood(tmp_pa
     options = {"family": "crra", "weighting": "prelec", "noise": "probit"}
     fit = vb.fit_bayes(choices, **options, seed=1, progress=False)
     prior = fit.uncertainty.prior
-    traits = prior.draw(6000, np.random.default_rng(0))
-    people = pd.DataFrame(prior.chooser.report(traits)).assign(precision=traits[:, :2].sum(axis=1))
+    people = pd.DataFrame(prior.draw(6000, np.random.default_rng(0)))
     values = [log_likelihood(choices, "crra", "probit", **row) for row in people.to_dict("records")]
     weights = special.softmax(values)
     for name, interval in (fit.parameters | {"precision": fit.precision_interval()}).items():

@@ -1,5 +1,9 @@
+import json
+import subprocess
+import sys
 from pathlib import Path
 
+import arviz as az
 import h5py
 import numpy as np
 import pandas as pd
@@ -54,12 +58,12 @@ def test_flags_assumptions_and_the_users_columns_survive(tmp_path):
 
 
 def test_an_interrupted_save_leaves_the_old_file(mle, tmp_path, monkeypatch):
-    def interrupted(self, path, **_):
-        Path(path).write_text("half")
+    def interrupted(path, _):
+        path.write_text("half")
         raise KeyboardInterrupt
 
     mle.save(tmp_path / "fit.nc")
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", interrupted)
+    monkeypatch.setattr(Path, "write_bytes", interrupted)
     with pytest.raises(KeyboardInterrupt):
         mle.save(tmp_path / "fit.nc")
     assert [path.name for path in tmp_path.iterdir()] == ["fit.nc"]
@@ -89,9 +93,58 @@ def test_files_that_cannot_be_used(posterior, tmp_path):
         posterior.save(tmp_path / "missing" / "fit.nc")
 
 
+@flags_allowed
+def test_columns_that_parquet_refuses_are_saved(tmp_path):
+    frame = person(20).to_frame().assign(code=[10**23 + row for row in range(20)])
+    fit = vb.fit_mle(vb.read_choices(frame), sigma=0.2)
+    loaded = reloaded(vb.confidence_set(fit, level=np.float32(0.9)), tmp_path)
+    assert list(map(int, loaded.choices.column("code"))) == frame["code"].tolist()
+    assert loaded.level == pytest.approx(0.9)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_a_full_disk_gives_an_error_and_leaves_the_old_file(mle, tmp_path):
+    mle.save(tmp_path / "fit.nc")
+    script = (
+        "import resource, vnm_bayes as vb; fit = vb.load('fit.nc')\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)); fit.save('fit.nc')"
+    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 1 and b"InputError: Cannot write" in done.stderr
+    assert [vb.load(path).sigma for path in tmp_path.iterdir()] == [mle.sigma]
+
+
+def test_arviz_opens_a_saved_posterior(posterior, tmp_path):
+    posterior.save(tmp_path / "fit.nc")
+    with az.from_netcdf(tmp_path / "fit.nc") as tree:
+        utility = tree["posterior"]["utility"]
+        expected = posterior.utility(utility["outcome"])
+        assert utility.mean(["chain", "draw"]).to_numpy() == pytest.approx(expected)
+        assert az.summary(tree)["r_hat"].astype(float).max() <= 1.01
+
+
+@flags_allowed
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*.nc")), ids=lambda path: path.stem)
-def test_files_of_every_format_version_still_open(path):
-    saved = vb.load(path)
-    band = getattr(saved, "typical", saved).band([10, 50])
-    expected = pd.read_csv(SAVED / "bands.csv", index_col=[0, 1]).loc[path.stem]
-    np.testing.assert_allclose(band, expected, atol=1e-3)
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_files_of_every_format_version_give_what_their_release_gave(path, saved_again, tmp_path):
+    saved, expected = vb.load(path), json.loads((SAVED / "released.json").read_text())[path.stem]
+    saved = reloaded(saved, tmp_path) if saved_again else saved
+    fit = getattr(saved, "typical", saved)
+    assert fit.log_likelihood == pytest.approx(expected["log_likelihood"])
+    assert fit.predict()[:5] == pytest.approx(expected["predictions"])
+    table = fit.summary()
+    assert list(table.index) == list(expected["summary"])
+    for name, (estimate, *ends) in expected["summary"].items():
+        assert table["estimate"][name] == pytest.approx(estimate, nan_ok=True), name
+        # The ends of an MLE's intervals are not saved, but searched for again, and more closely.
+        width = np.ptp([x for x in (estimate, *ends) if np.isfinite(x)] or 0) * (
+            fit.method == "MLE"
+        )
+        assert table.loc[name][1:].tolist() == pytest.approx(ends, abs=0.03 * width + 1e-6), name
+    for name, draws in expected.get("draws", {}).items():
+        found = fit.to_datatree([10, 50])["posterior"][name][-1, -3:]
+        assert found.to_numpy().ravel() == pytest.approx(draws)
+    if fit is not saved:
+        assert saved.spread().to_numpy().ravel() == pytest.approx(expected["spread"])
+        people = vb.prior_draws([10, 50], domain=saved.domain, prior=saved, draws=50_000, seed=1)
+        assert people.median().tolist() == pytest.approx(expected["prior"], rel=0.02)

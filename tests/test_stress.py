@@ -1,10 +1,11 @@
 """Awkward numbers, damaged text, threads and interruptions."""
 
+import io
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import redirect_stderr, suppress
 
 import numpy as np
 import pytest
@@ -12,13 +13,10 @@ import reference
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from reference import assert_has_shape, flags_allowed, person
-from scipy import special
 
 import vnm_bayes as vb
 from vnm_bayes.cli import main
 from vnm_bayes.data.numbers import readings
-from vnm_bayes.model.answers import Answers
-from vnm_bayes.model.prior import assumed, prior_on
 from vnm_bayes.solvers import newton
 
 pytestmark = flags_allowed
@@ -45,7 +43,8 @@ def awkward_choices(draw):
 
 def assert_usable(fit):
     assert np.isfinite(fit.predict()).all() and np.isfinite(fit.log_likelihood)
-    assert not fit.summary()[["lower", "upper"]].isna().any(axis=None)
+    table = fit.summary()
+    assert (table["lower"] <= table["upper"]).all()
     if "no_signal" not in fit.flags:
         assert_has_shape(fit)
 
@@ -92,8 +91,8 @@ def test_many_answers_reach_the_same_maximum_from_a_sample(monkeypatch):
     for shape in ("concave", "increasing"):
         fit = vb.fit_mle(choices, shape=shape)
         with monkeypatch.context() as plain:
-            plain.setattr("vnm_bayes.model.likelihood.SAMPLE", 10**9)
-            plain.setattr("vnm_bayes.model.likelihood.BLOCK", np.inf)
+            plain.setattr("vnm_bayes.solvers.likelihood.SAMPLE", 10**9)
+            plain.setattr("vnm_bayes.solvers.likelihood.BLOCK", np.inf)
             assert vb.fit_mle(choices, shape=shape).log_likelihood == pytest.approx(
                 fit.log_likelihood, abs=2e-5
             )
@@ -104,8 +103,17 @@ JUNK = st.text('0123456789,.;:/%-+eE$€() "\n\t=AB\u2212\u0663\u00b2', max_size
 
 @settings(max_examples=500)
 @given(JUNK)
-def test_any_cell_is_a_number_or_nothing(text):
-    assert all(isinstance(value, float) for value in readings(text).values())
+def test_a_cell_is_read_with_exactly_its_own_digits_or_not_at_all(text):
+    found = readings(text)
+    if text.isascii() and text.isdigit():
+        assert found == dict.fromkeys(".,", float(text))
+    if found and not set(text) & set("/eE"):
+        digits = "".join(str(int(x)) for x in text if x.isdecimal()).strip("0")
+        assert all(
+            f"{abs(x):.10e}".split("e")[0].replace(".", "").strip("0") == digits
+            for x in found.values()
+        )
+    assert not found or any(x.isdecimal() for x in text)
 
 
 RETURNS = "date,stocks,bonds\n" + "".join(f"2020-0{m}-28,0.0{m},-0.0{9 - m}\n" for m in range(1, 8))
@@ -136,8 +144,13 @@ def test_a_garbled_option_ends_in_a_message(tmp_path_factory, option, text):
     options = {"--a": "gain:0.5,0:rest", "--b": "5:1", "--codes": "1=A,0=B", option: text}
     words = [f"{name}={value}" for name, value in options.items()]
     # This pair is refused once the file has been read, which spares the fit.
-    with pytest.raises(SystemExit):
+    with redirect_stderr(io.StringIO()) as message, pytest.raises(SystemExit) as ended:
         sys.exit(main(["fit", str(folder / "raw.csv"), *words, "--shape=free", "--method=bayes"]))
+    last = message.getvalue().splitlines()[-1]
+    if ended.value.code == 2:
+        assert f"error: argument {option}: write it like" in last
+    else:
+        assert ended.value.code == 1 and last.startswith("error: ") and len(last.split()) > 6
 
 
 def test_fits_in_threads_equal_those_made_in_turn(study):
@@ -183,11 +196,11 @@ def test_ctrl_c_ends_a_study_promptly_and_writes_nothing(tmp_path):
 def test_a_fit_that_rounding_keeps_from_its_certificate_is_held_back_and_flagged(monkeypatch):
     ascend, best = newton._ascend, vb.fit_mle(person())
 
-    def uncertain_without_a_price(problem, *rest):
+    def uncertain_without_a_penalty(problem, *rest):
         solution = ascend(problem, *rest)
-        return solution if problem.price else solution._replace(gap=1.0)
+        return solution if problem.penalty else solution._replace(gap=1.0)
 
-    monkeypatch.setattr(newton, "_ascend", uncertain_without_a_price)
+    monkeypatch.setattr(newton, "_ascend", uncertain_without_a_penalty)
     fit = vb.fit_mle(best.choices)
     assert "limits of arithmetic" in fit.flags["capped"] and fit.precision < best.precision
     assert fit.log_likelihood == pytest.approx(best.log_likelihood, abs=1e-6)
@@ -198,17 +211,3 @@ def test_a_free_curve_keeps_a_fixed_sigma_however_far_it_swings():
     for one in (choices, reference.sure_things((5, 0, "A"), (9, 0, "A"))):
         fit = vb.fit_mle(one, shape="free", sigma=0.1)
         assert fit.sigma == pytest.approx(0.1) and "no_signal" not in fit.flags
-
-
-@given(st.integers(0, 10**6), st.sampled_from([{}, {"family": "crra", "weighting": "prelec"}]))
-def test_merging_repeats_keeps_each_persons_likelihood(seed, rival):
-    rng = np.random.default_rng(seed)
-    asked = [question[:: rng.choice([1, -1])] for question in person(4)[rng.integers(4, size=30)]]
-    choices = vb.Choices.from_questions(asked, rng.choice(["A", "B", "tie"], 30), domain=(0, 100))
-    people, prior = np.arange(30) % 3, prior_on(None, choices.domain, 1, assumed(None, **rival))
-    chooser, traits = prior.chooser, prior.draw(3, rng)
-    margins = chooser.margins(traits, chooser.features(choices))[people, np.arange(30)]
-    each = special.log_expit(margins) - (1 - choices.answers) * margins
-    answers = Answers.of(choices, chooser, people)
-    assert answers.log_likelihoods(traits) == pytest.approx(np.bincount(people, each))
-    assert np.count_nonzero(answers.totals) <= 3 * (8 if rival else 4)

@@ -1,6 +1,7 @@
 from .backends.bayes import fit_bayes as fit_bayes
-from .backends.bayes import pymc_model as pymc_model
+from .backends.from_pymc import from_pymc as from_pymc
 from .backends.mle import fit_mle as fit_mle
+from .backends.pymc_model import pymc_model as pymc_model
 from .data.choices import Choices as Choices
 from .data.choices import Question as Question
 from .data.examples import load_example as load_example
@@ -36,7 +37,10 @@ from .errors import VnmBayesWarning as VnmBayesWarning
 from .experiments.figures import plot_experiment as plot_experiment
 from .experiments.paper import reproduce as reproduce
 from .loading import load as load
+from .model.parameter import Parameter as Parameter
 from .model.prior import Prior as Prior
+from .model.utility import Family as Family
+from .model.weighting import Weighting as Weighting
 from .plots.checks import plot_calibration as plot_calibration
 from .plots.checks import plot_prior_predictive as plot_prior_predictive
 from .plots.curves import plot_maximisers as plot_maximisers

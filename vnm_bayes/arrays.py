@@ -26,6 +26,15 @@ def gaps(rising: np.ndarray) -> Floats:
     return np.concatenate([[np.inf], rising[1:] - rising[:-1]])[: len(rising)]
 
 
+def matvec(matrices: Floats, vectors: Floats) -> Floats:
+    """A product for each pair in a stack; NumPy has its own only from version 2.2."""
+    return (matrices @ vectors[..., None])[..., 0]
+
+
+def vecmat(vectors: Floats, matrices: Floats) -> Floats:
+    return (vectors[..., None, :] @ matrices)[..., 0, :]
+
+
 def freeze(*arrays: np.ndarray) -> None:
     """Make arrays read-only, so that the objects that hold them are immutable."""
     for array in arrays:

@@ -1,17 +1,36 @@
 """Open what was saved."""
 
+from collections.abc import Iterable
 from os import PathLike
-from typing import TYPE_CHECKING
 
-from vnm_bayes.result import storage
+from vnm_bayes.model.assumptions import Assumptions
+from vnm_bayes.model.formula import Formula
+from vnm_bayes.model.joint_prior import JointPrior
+from vnm_bayes.model.model import Model
+from vnm_bayes.population.hierarchy import State
+from vnm_bayes.population.posterior import PopulationDraws
+from vnm_bayes.population.result import Population
+from vnm_bayes.result import netcdf
+from vnm_bayes.result.confidence_set import ConfidenceSet
+from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.fit import Fit
+from vnm_bayes.result.migration import upgraded
+from vnm_bayes.result.region import LikelihoodRegion
 
-if TYPE_CHECKING:
-    from vnm_bayes.population.result import Population
 
-
-def load(path: str | PathLike[str]) -> "Fit | Population":
+def load(path: str | PathLike[str], *, parts: Iterable[Formula] = ()) -> Fit | Population:
     """Open a file written by `Fit.save` or `Population.save`, and get back all that was saved.
+
+    Parameters
+    ----------
+    path : path
+        The file, from this or any earlier release.
+    parts : list of Family or Weighting
+        Any formulas of your own that the fit used. A file holds only their names.
+
+    Returns
+    -------
+    Fit or Population
 
     Raises
     ------
@@ -24,9 +43,35 @@ def load(path: str | PathLike[str]) -> "Fit | Population":
     >>> vb.load(folder / "posterior.nc").band().equals(posterior.band())
     True
     """
-    with storage.read(path) as (kind, groups, facts):
+    with netcdf.read(path) as (kind, groups, facts, version):
+        choices = netcdf.choices_from(groups["choices"])
+        assumptions = Assumptions.from_json(facts["assumptions"], parts)
+        model, prior = assumptions.model(choices.domain), None
+        if version < 3:
+            groups = upgraded(groups, assumptions, model)
+        if "joint_prior" in groups:
+            prior = netcdf.prior_from(groups["joint_prior"], assumptions, model)
         if kind == "Population":
-            from vnm_bayes.population.storage import restore
+            assert prior is not None
+            arrays = netcdf.arrays_in(groups["draws"])
+            posterior = PopulationDraws(prior, arrays.pop("groups"), State(**arrays))
+            return Population(
+                facts["method"], choices, facts["by"], posterior, facts["flags"], facts["details"]
+            )
+        return {"Fit": Fit, "ConfidenceSet": ConfidenceSet}[kind](
+            facts["method"],
+            choices,
+            assumptions,
+            _draws(groups, model, prior)
+            if "draws" in groups
+            else LikelihoodRegion.from_groups(groups, model, choices),
+            facts["flags"],
+            facts["details"],
+            facts["level"],
+        )
 
-            return restore(groups, facts)
-        return storage.restore(kind, groups, facts)
+
+def _draws(groups: netcdf.Groups, model: Model, prior: JointPrior | None) -> Draws:
+    log_prior = groups["log_prior"]["parameters"].to_numpy() if "log_prior" in groups else None
+    statistics = netcdf.arrays_in(groups["sample_stats"]) if "sample_stats" in groups else {}
+    return Draws(netcdf.values_from(groups["draws"], model), prior, log_prior, statistics)

@@ -3,21 +3,20 @@
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from vnm_bayes.backends.answer_flags import curve_flags
-from vnm_bayes.backends.rivals import best_of
+from vnm_bayes.backends.answer_flags import answer_flags
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.errors import SolverError, check_option, warned
-from vnm_bayes.model.assumptions import Assumptions
+from vnm_bayes.model.assumptions import Assumptions, keywords_in
+from vnm_bayes.model.utility import Family
+from vnm_bayes.model.weighting import Weighting
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.flags import flag
-from vnm_bayes.result.region import Region
-from vnm_bayes.result.slices import slices_of
+from vnm_bayes.result.region import LikelihoodRegion, search_for
 from vnm_bayes.solvers.conic import CONIC_SOLVERS, maximise_conic
-from vnm_bayes.solvers.formula_search import search_of
-from vnm_bayes.solvers.maximisers import Maximisers
-from vnm_bayes.solvers.problem import Problem, Solution
+from vnm_bayes.solvers.search import Estimate, Point
 
 # Equally good curves that differ by more than this in utility make a fit "unidentified".
 AMBIGUITY = 0.05
@@ -33,9 +32,9 @@ def fit_mle(
     lipschitz: float | None = None,
     max_precision: float | None = None,
     sigma: float | None = None,
-    family: str | None = None,
+    family: str | Family | None = None,
     noise: str | None = None,
-    weighting: str | None = None,
+    weighting: str | Weighting | None = None,
     solver: str = "newton",
 ) -> Fit:
     """Estimate one person's utility and noise by maximum likelihood.
@@ -48,9 +47,9 @@ def fit_mle(
     ----------
     choices : Choices
         One person's answers.
-    shape : {"concave", "increasing", "convex", "s-shaped", "free"}
-        "concave" by default. "s-shaped" is convex below zero and concave above. Only "free" curves
-        may fall.
+    shape : str, optional
+        "concave" by default, or "increasing", "convex", "s-shaped" or "free". "s-shaped" is convex
+        below zero and concave above. Only "free" curves may fall.
     domain : (float, float), optional
         The outcomes at which u is 0 and 1. By default, that of `choices`.
     lipschitz : float, optional
@@ -59,16 +58,18 @@ def fit_mle(
         The largest ``1 / sigma`` allowed.
     sigma : float, optional
         Fixes the noise scale.
-    family : {"crra", "cara"}, optional
-        A formula in place of a shape: ``x**(1 - r) / (1 - r)`` or ``(1 - exp(-a x)) / a``. A loss
-        is ``lambda`` times as bad as a gain of its size is good.
-    noise : {"logit", "probit"}
+    family : str or Family, optional
+        A formula in place of a shape: "crra" for ``x**(1 - r) / (1 - r)``, "cara" for
+        ``(1 - exp(-a x)) / a``, or your own. Under the first two, a loss is ``lambda`` times as
+        bad as a gain of its size is good.
+    noise : str, optional
         "logit" by default. Under "probit", A is chosen with probability
         ``Phi((E u(A) - E u(B)) / (sigma sqrt(2)))``.
-    weighting : {"prelec"}, optional
-        Rank-dependent utility, with ``w(p) = exp(-(-log p)**gamma)``.
-    solver : {"newton", "ecos", "clarabel"}
-        The last two solve the paper's conic program (16), far more slowly.
+    weighting : str or Weighting, optional
+        Rank-dependent probability weighting: "prelec" for ``w(p) = exp(-(-log p)**gamma)``, or
+        your own.
+    solver : str, default "newton"
+        "ecos" and "clarabel" solve the paper's conic program (16), far more slowly.
 
     Returns
     -------
@@ -90,75 +91,75 @@ def fit_mle(
     >>> round(vb.fit_mle(choices, family="crra").parameters["r"], 1)
     0.5
     """
-    assumptions = Assumptions.given(
-        shape=shape,
-        lipschitz=lipschitz,
-        max_precision=max_precision,
-        sigma=sigma,
-        family=family,
-        noise=noise,
-        weighting=weighting,
-    )
+    assumptions = Assumptions.given(**keywords_in(locals()))
     return warned(estimate(assumptions.admit(choices, domain), assumptions, solver))
 
 
 def estimate(choices: Choices, assumptions: Assumptions, solver: str = "newton") -> Fit:
     """`fit_mle` for admitted choices, without warnings."""
     check_option("solver", solver, ["newton", *CONIC_SOLVERS])
+    model = assumptions.model(choices.domain)
     if solver != "newton":
-        assumptions.refuse(f"The conic program of solver={solver!r}")
-    search = search_of(choices, assumptions)
-    (problem, ties, supremum, separated), peaks, tied, at_limit = best_of(search)
-    solution = ties.least()
-    if solver != "newton" and solution.size:
-        solution = _checked_conic(ties, solution, solver, problem.precisions)
-    if not problem.has_signal(solution):
-        solution = solution._replace(curves=solution.curves * (problem.grid < problem.grid[-1]))
+        model.require(f"The conic program of solver={solver!r}", "convex", "logit")
+    search = search_for(model, choices)
+    maxima = search.maxima()
+    found = search.estimate(maxima[0])
+    if solver != "newton":
+        found = found._replace(point=_solved_by_cones(found, solver))
 
-    flags = flag("separated") if separated else {}
-    flags |= curve_flags(problem, solution)
-    if solution.precision and (tied or ties.differ_by(AMBIGUITY)):
-        curves = f"Curves that differ by more than {AMBIGUITY}"
-        flags |= flag(
-            "unidentified", what=f"Other values of {' and '.join(tied)}" if tied else curves
-        )
-    limits = _binding_limits(problem, solution, assumptions)
-    limits += [f"the range searched for {name}" for name in at_limit if solution.precision]
-    limits += ["the limits of arithmetic"] * solution.restrained
-    if limits:
+    coordinates = np.array([one.coordinates for one in maxima])
+    apart = (np.abs(coordinates - found.point.coordinates) > 0.05).any(axis=1)
+    region = LikelihoodRegion(search, found.point, found.supremum, coordinates[apart])
+    flags = (flag("separated") if found.separated else {}) | answer_flags(region)
+    if "no_signal" not in flags:
+        flags |= _ambiguity(found)
+    if limits := _binding_limits(region, assumptions):
         flags |= flag("capped", limits=" and ".join(limits))
-    region = Region(problem, solution, supremum, weigh=search.weigh(peaks[0]))
-    if search.parameters:
-        details = {"solver": "global search, with no certificate"}
-        return Fit("MLE", choices, assumptions, slices_of(search, peaks, region), flags, details)
-    return Fit("MLE", choices, assumptions, region, flags, {"solver": solver, "gap": solution.gap})
+    details: dict[str, object] = {"solver": "global search, with no certificate"}
+    if model.supports("convex") and found.point.solution is not None:
+        details = {"solver": solver, "gap": found.point.solution.gap}
+    return Fit("MLE", choices, assumptions, region, flags, details)
 
 
-def _checked_conic(
-    ties: Maximisers, certified: Solution, solver: str, precisions: tuple[float, float]
-) -> Solution:
+def _solved_by_cones(found: Estimate, solver: str) -> Point:
     """Solve the same program again, and hold the answer against Newton's certificate."""
+    ties, (_, _, program, certified) = found.ties, found.point
+    assert ties is not None and program is not None and certified is not None
+    if not certified.size:
+        return found.point
     problem, solution = ties.problem, None
-    if not ties.unique or problem.price or problem.precisions != precisions:
+    if not ties.unique or problem.penalty or problem.precisions != program.precisions:
         # Where the precision is not determined, ask for the one that the flags' rules chose.
         with suppress(SolverError):
             solution = maximise_conic(problem.pinned(certified.precision), solver)
-    solution = solution or maximise_conic(replace(problem, precisions=precisions), solver)
+    solution = solution or maximise_conic(replace(problem, precisions=program.precisions), solver)
     shortfall = certified.value - solution.value
-    if shortfall > CONIC_SHORTFALL * max(problem.likelihood.totals.sum(), 1000):
+    if shortfall > CONIC_SHORTFALL * max(problem.likelihood.counts.sum(), 1000):
         raise SolverError(
             f"{solver} stopped {shortfall:.3g} below the highest log-likelihood; use "
             "solver='newton'."
         )
-    return solution._replace(gap=max(certified.gap + shortfall, 0))
+    solution = solution._replace(gap=max(certified.gap + shortfall, 0))
+    return found.point._replace(solution=program.without_rounding(solution))
 
 
-def _binding_limits(problem: Problem, solution: Solution, assumptions: Assumptions) -> list[str]:
-    limits = []
-    if assumptions.max_precision and solution.precision > assumptions.max_precision * (1 - 1e-6):
+def _ambiguity(found: Estimate) -> dict[str, str]:
+    if found.level:
+        return flag("unidentified", what=f"Other values of {' and '.join(found.level)}")
+    if found.ties is not None and found.ties.differ_by(AMBIGUITY):
+        return flag("unidentified", what=f"Curves that differ by more than {AMBIGUITY}")
+    return {}
+
+
+def _binding_limits(region: LikelihoodRegion, assumptions: Assumptions) -> list[str]:
+    point, theta, limits = region.estimate, region.theta.values, []
+    if assumptions.max_precision and theta[-1] > assumptions.max_precision * (1 - 1e-6):
         limits.append(f"max_precision={assumptions.max_precision:g}")
-    if problem.cone.limits_slopes and solution.precision:
-        excess = problem.cone.slope_limits(solution.theta[None]).max()
-        if excess > -1e-6 * solution.precision:
-            limits.append(f"lipschitz={assumptions.lipschitz:g}")
+    if theta[-1] and point.problem is not None and point.problem.cone.limits_slopes:
+        excess = point.problem.cone.slope_limits(theta[None]).max()
+        limits += [f"lipschitz={assumptions.lipschitz:g}"] if excess > -1e-6 * theta[-1] else []
+    if theta[-1]:
+        limits += [f"the range searched for {name}" for name in region.search.at_bounds(point)]
+    if point.solution is not None and point.solution.penalised:
+        limits.append("the limits of arithmetic")
     return limits

@@ -1,25 +1,33 @@
-"""Run nutpie on a PyMC graph, and check what comes back: nutpie itself reports nothing."""
+"""Sample a density with NUTS until the draws pass their checks: nutpie itself reports nothing."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from vnm_bayes.arrays import Floats
-from vnm_bayes.errors import SolverError, check_whole
+from vnm_bayes.errors import InputError, SolverError, check_whole
+from vnm_bayes.parallel import interactive
 from vnm_bayes.result.flags import flag
 
-if TYPE_CHECKING:
-    from vnm_bayes.backends.compiling import Graph
-
-STATISTICS = ("diverging", "energy", "n_steps", "step_size")
-
-type Trace = dict[str, np.ndarray]
+# The most numbers that a run may keep, of 8 bytes each. A person takes about 100 a draw.
+MOST_NUMBERS = 200_000_000
 
 
-class Standard(NamedTuple):
-    """What draws must reach."""
+class Density(Protocol):
+    """A log density of `size` unconstrained variables."""
+
+    @property
+    def size(self) -> int: ...
+
+    def __call__(self, point: Any, xp: Any) -> Any: ...
+
+    def start(self, rng: np.random.Generator) -> Floats: ...
+
+
+class Criteria(NamedTuple):
+    """What draws must reach to count as converged (Vehtari and others, 2021)."""
 
     highest_r_hat: float
     fewest_effective: int
@@ -39,96 +47,83 @@ class Standard(NamedTuple):
         return flag("sampling", trouble=trouble) if trouble else {}
 
 
-class Effort(NamedTuple):
-    """How hard to try. Unless the user sets the draws, a chain keeps from `first` to `most`."""
+class Settings(NamedTuple):
+    """Unless the user sets the draws, a chain keeps from `first_draws` to `most_draws`."""
 
-    standard: Standard
-    first: int
-    most: int
+    criteria: Criteria
+    first_draws: int
+    most_draws: int
     tune: int
     target_accept: float
     most_runs: int
     most_doublings: int
-    deepest: int = 10
+    max_depth: int = 10
     adaptation: str = "draw_diag"
 
 
-def check_run(draws: int | None, chains: int) -> None:
+def check_run(draws: int | None, chains: int, size: int = 100) -> None:
+    """Refuse a run, of `size` numbers a draw, that memory could not hold."""
     if draws is not None:
         check_whole("draws", draws, 10)
     check_whole("chains", chains, 1)
+    if max(draws or 0, 200) * chains * max(size, 100) > MOST_NUMBERS:
+        raise InputError(
+            f"draws={draws} and chains={chains} would not fit in memory; ask for at most "
+            f"{MOST_NUMBERS // max(size, 100):,} draws in all."
+        )
 
 
 def sample(
-    graph: "Graph",
-    watched: Callable[[Floats], Floats],
-    effort: Effort,
+    density: Density,
+    monitored: Callable[[Floats], Floats],
+    settings: Settings,
     draws: int | None,
     chains: int,
     seed: int,
     progress: bool,
-) -> tuple[Floats, Trace, dict[str, Any]]:
+) -> tuple[Floats, dict[str, np.ndarray], dict[str, Any]]:
     """Return points, their statistics and their checks, doubling the run until it passes them.
 
-    The checks are on what `watched` makes of the points. A run that diverges is thrown away,
-    and started again with smaller steps.
+    The checks are on the quantities that `monitored` makes of the points. A run that diverges is
+    thrown away, and started again with smaller steps.
     """
+    from vnm_bayes.backends import nuts
     from vnm_bayes.backends.compiling import compiled
 
-    sampler = compiled(graph, progress)
-    first, most = draws or effort.first, draws or effort.most
-    settings: dict[str, Any] = {
+    code, criteria = compiled(density, progress), settings.criteria
+    first, most = draws or settings.first_draws, draws or settings.most_draws
+    options: dict[str, Any] = {
         "chains": chains,
-        "progress_bar": progress,
-        "target_accept": effort.target_accept,
-        "tune": effort.tune,
-        "maxdepth": effort.deepest,
-        "adaptation": effort.adaptation,
+        "progress_bar": progress and interactive(),
+        "target_accept": settings.target_accept,
+        "tune": settings.tune,
+        "maxdepth": settings.max_depth,
+        "adaptation": settings.adaptation,
     }
-    runs: list[Trace] = []
-    for attempt in range(effort.most_runs):
-        length = first * 2 ** max(len(runs) - 1, 0)
-        runs.append(run(sampler, draws=length, seed=seed + attempt, **settings))
+    runs: list[nuts.Trace] = []
+    for attempt in range(settings.most_runs):
+        options |= {"draws": first * 2 ** max(len(runs) - 1, 0), "seed": seed + attempt}
+        runs.append(nuts.run(code, density.size, density.start, **options))
         trace = {name: np.hstack([one[name] for one in runs]) for name in runs[0]}
         stride = max(trace["point"].shape[1] // most, 1)
         kept = {name: values[:, ::stride].copy() for name, values in trace.items()}
         # A divergence counts even if its draw is not kept.
         kept["diverging"] = trace["diverging"].reshape(chains, -1, stride).any(axis=2)
-        checks = convergence(watched(kept["point"]))
+        checks = convergence(monitored(kept["point"]))
         checks |= {"divergences": int(kept["diverging"].sum()), "seed": seed, "runs": attempt + 1}
-        if not effort.standard.flags(checks) or len(runs) > effort.most_doublings:
+        if not criteria.flags(checks) or len(runs) > settings.most_doublings:
             break
-        if checks["ess"] < effort.standard.fewest_effective:
+        if checks["ess"] < criteria.fewest_effective:
             # NUTS turns back once its fast directions have; the slow ones need longer paths.
-            settings["mindepth"] = 5
-        if effort.standard.diverged(checks):
-            runs, settings["tune"] = [], 2 * effort.tune
-            settings["target_accept"] = min(1 - (1 - settings["target_accept"]) / 4, 0.999)
+            options["mindepth"] = 5
+        if criteria.diverged(checks):
+            runs, options["tune"] = [], 2 * settings.tune
+            options["target_accept"] = min(1 - (1 - options["target_accept"]) / 4, 0.999)
     return kept.pop("point"), kept, checks
 
 
-def run(sampler: Any, **settings: Any) -> Trace:
-    """One run of nutpie: its points and statistics after warm-up, by chain and draw."""
-    import nutpie
-    import pyarrow as pa
-
-    # When it blocks, nutpie swallows Ctrl-C and returns half a trace.
-    running = nutpie.sample(sampler, blocking=False, return_raw_trace=True, **settings)
-    try:
-        points, statistics = running.wait().get_arrow_trace()
-    except RuntimeError as error:
-        raise SolverError("The sampler could not start on these answers; use fit_mle.") from error
-    except BaseException:
-        running.cancel()
-        raise
-    trace = {name: np.array([pa.array(chain[name]) for chain in statistics]) for name in STATISTICS}
-    flat = np.array([pa.array(chain["point"]).flatten() for chain in points])
-    trace["point"] = flat.reshape(*trace["energy"].shape, -1)
-    return {name: values[:, settings["tune"] :] for name, values in trace.items()}
-
-
 def convergence(series: Floats) -> dict[str, Any]:
-    """The worst R-hat and effective size, over quantities that run by chain, draw and quantity."""
+    """The worst R-hat and effective size, of series with shape (chains, draws, quantities)."""
     from arviz_stats.base import array_stats
 
     if not np.isfinite(series).all():

@@ -11,7 +11,7 @@ FILE_OPTIONS = ("decimal", "encoding", "sheet")
 def number_or_name(text: str) -> float | str:
     try:
         return float(Fraction(text))
-    except (ValueError, ZeroDivisionError):
+    except (ValueError, ArithmeticError):
         return text.strip()
 
 

@@ -6,15 +6,18 @@ from typing import Self
 import numpy as np
 
 from vnm_bayes.arrays import Floats
-from vnm_bayes.design.particles import PARTICLES, Particles
-from vnm_bayes.model.curve import Curve
-from vnm_bayes.model.prior import TraitPrior
+from vnm_bayes.data.domain import Domain
+from vnm_bayes.design.particles import Particles
+from vnm_bayes.model.curve import Curve, onto_knots
+from vnm_bayes.model.joint_prior import JointPrior
+from vnm_bayes.model.preferences import Preferences
+from vnm_bayes.model.trials import Trials
 from vnm_bayes.solvers.allocation import Market, maximise_by_cuts, regrets
 
 
-def chances(weights: Floats, margins: Floats) -> Floats:
-    """P(A) for each draw and question, in single precision, which is ample for a ranking."""
-    halves = weights.astype(np.float32) @ (margins / 2).astype(np.float32)
+def chances(people: Preferences, questions: Trials) -> Floats:
+    """P(A) for each person and question, in single precision, which is ample for a ranking."""
+    halves = people.model.log_odds(people.values, questions).astype(np.float32) / 2
     return np.asarray(0.5 + 0.5 * np.tanh(halves, out=halves))
 
 
@@ -27,62 +30,53 @@ def variance_explained(targets: Floats, chance: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class WholeCurve:
-    """Learn utility everywhere. `heights` holds the generators at evenly spaced outcomes."""
+    """Learn utility at evenly spaced `points`."""
 
     points: Floats
-    heights: Floats
 
     @classmethod
-    def on(cls, prior: TraitPrior) -> Self:
-        low, high = prior.basis.knots[[0, -1]]
-        points = low + (high - low) * (np.arange(20) + 0.5) / 20
-        return cls(points, prior.basis(points))
+    def on(cls, domain: Domain) -> Self:
+        return cls(domain.low + domain.width * (np.arange(20) + 0.5) / 20)
 
-    def targets(self, weights: Floats) -> Floats:
-        return np.asarray(weights @ self.heights / weights.sum(axis=1, keepdims=True))
-
-    def gains(self, weights: Floats, margins: Floats) -> Floats:
+    def gains(self, people: Preferences, questions: Trials) -> Floats:
         # Close calls alone never show that a person is not guessing, so learn the precision too.
-        precision = 0.5 * np.log(np.minimum(weights.sum(axis=1), 6))
-        targets = np.column_stack([self.targets(weights), precision])
-        return variance_explained(targets, chances(weights, margins))
+        precision = 0.5 * np.log(np.minimum(people.values["precision"], 6))
+        targets = np.column_stack([people.curves(self.points), precision])
+        return variance_explained(targets, chances(people, questions))
 
 
 @dataclass(frozen=True, eq=False)
 class BestPortfolio:
-    """Learn which of a menu of portfolios is best. `values` holds their expected generators."""
+    """Learn which of a menu of portfolios is best.
 
-    basis: Curve
-    values: Floats
+    `masses`, of shape (knots, portfolios), holds their probabilities on the prior's knots.
+    """
+
+    masses: Floats
 
     @classmethod
-    def on(cls, prior: TraitPrior, market: Market, rng: np.random.Generator) -> Self:
+    def on(cls, prior: JointPrior, market: Market, rng: np.random.Generator) -> Self:
         """The menu is cash, and the best portfolio for smooth curves and for draws of the prior."""
-        basis = prior.basis
-        line = (basis.knots - basis.knots[0]) / np.ptp(basis.knots)
-        smooth = -np.expm1(-np.outer(np.geomspace(0.2, 20, 14), line))
-        drawn = prior.draw(18, rng) @ basis.values
+        knots = prior.model.utility.knots
+        smooth = -np.expm1(-np.outer(np.geomspace(0.2, 20, 14), (knots - knots[0]) / np.ptp(knots)))
         menu = [market.cash] + [
-            maximise_by_cuts(market, Curve(basis.knots, values).normalised(), 1e-5)[0]
-            for values in (*smooth, *drawn)
+            maximise_by_cuts(market, Curve(knots, values).normalised(), 1e-5)[0]
+            for values in (*smooth, *prior.draw(18, rng)["utility"])
         ]
         outcomes = map(market.outcomes, np.unique(np.round(menu, 3), axis=0))
-        return cls(
-            basis, np.column_stack([basis.expectation(x, market.probabilities) for x in outcomes])
-        )
+        return cls(np.column_stack([onto_knots(knots, x, market.probabilities) for x in outcomes]))
 
-    def losses(self, weights: Floats) -> Floats:
-        """For each draw and portfolio, the certainty equivalent lost against that draw's best."""
-        shares = weights / weights.sum(axis=1, keepdims=True)
-        return regrets(Curve(self.basis.knots, shares @ self.basis.values), shares @ self.values)
+    def losses(self, people: Preferences) -> Floats:
+        """For each person and portfolio, the certainty equivalent lost against their best."""
+        return regrets(people.curves, people.curves.values @ self.masses)
 
-    def regret(self, weights: Floats) -> float:
+    def regret(self, people: Preferences) -> float:
         """The expected regret of the portfolio that is best for the mean curve."""
-        shares = weights / weights.sum(axis=1, keepdims=True)
-        return float(self.losses(weights)[:, (shares.mean(axis=0) @ self.values).argmax()].mean())
+        best = (people.curves.values.mean(axis=0) @ self.masses).argmax()
+        return float(self.losses(people)[:, best].mean())
 
-    def gains(self, weights: Floats, margins: Floats) -> Floats:
-        losses, chance = self.losses(weights), chances(weights, margins)
+    def gains(self, people: Preferences, questions: Trials) -> Floats:
+        losses, chance = self.losses(people), chances(people, questions)
         means = losses.mean(axis=0)
         if_a = losses.astype(np.float32).T @ chance / len(chance)
         saved = means.min() - if_a.min(axis=0) - (means[:, None] - if_a).min(axis=0)
@@ -92,11 +86,8 @@ class BestPortfolio:
         return np.asarray(saved + 0.1 * np.sqrt(variance_explained(contrasts, chance)))
 
 
-def most_informative(
-    goal: WholeCurve | BestPortfolio, particles: Particles, margins: Floats
-) -> int:
+def most_informative(goal: WholeCurve | BestPortfolio, particles: Particles, pool: Trials) -> int:
     """The best candidate question. A few draws make a shortlist, which all of them then rank."""
-    rough = goal.gains(particles.weights[particles.pick(300)], margins)
+    rough = goal.gains(particles.people[particles.pick(300)], pool)
     shortlist = np.argpartition(-rough, 250)[:250]
-    gains = goal.gains(particles.weights[particles.pick(PARTICLES)], margins[:, shortlist])
-    return int(shortlist[gains.argmax()])
+    return int(shortlist[goal.gains(particles.people[particles.pick()], pool[shortlist]).argmax()])

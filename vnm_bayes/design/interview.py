@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from vnm_bayes.backends.bayes import fit_bayes
 from vnm_bayes.data.choices import Choices, Question, answer_share
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.returns import Returns
@@ -16,11 +17,10 @@ from vnm_bayes.data.tables import Source
 from vnm_bayes.design.answer_file import AnswerFile
 from vnm_bayes.design.candidates import candidates, in_random_order
 from vnm_bayes.design.goals import BestPortfolio, WholeCurve, most_informative
-from vnm_bayes.design.particles import PARTICLES, Particles, design_prior
+from vnm_bayes.design.particles import Particles, design_prior
 from vnm_bayes.errors import InputError, check_positive
-from vnm_bayes.model.assumptions import Assumptions
-from vnm_bayes.model.likelihood import row_margins
 from vnm_bayes.model.prior import Beliefs, domain_of
+from vnm_bayes.model.trials import Trials
 from vnm_bayes.portfolio.optimize import Caps, check_stakes, market_of
 from vnm_bayes.result.fit import Fit
 
@@ -89,11 +89,11 @@ class Interview:
 
         rng = self._rng(0, 0)
         self._pool = candidates(self.domain, rng)
-        trait_prior = design_prior(prior, self.domain, self._pool.small_stake, shape)
-        self._shape = trait_prior.chooser.assumptions.shape
-        self._margins = row_margins(self._pool, trait_prior.basis)
-        self._start = Particles.drawn(trait_prior, rng)
-        self._goal: WholeCurve | BestPortfolio = WholeCurve.on(trait_prior)
+        joint = design_prior(prior, self._pool, shape)
+        self._shape = joint.assumptions.shape
+        self._candidates = Trials.asked(self._pool)
+        self._start = Particles.drawn(joint, rng)
+        self._goal: WholeCurve | BestPortfolio = WholeCurve.on(self.domain)
         self._stop_regret = stop_regret
         if returns is not None and wealth is not None and outcomes is not None:
             if stop_regret is not None:
@@ -102,7 +102,7 @@ class Interview:
                 raise InputError(f"A portfolio needs shape='concave', not {self._shape!r}.")
             market = market_of(returns, wealth, outcomes, max_weight)[1]
             check_stakes(self.domain, market, "or invest less")
-            self._goal = BestPortfolio.on(trait_prior, market, rng)
+            self._goal = BestPortfolio.on(joint, market, rng)
         elif any(x is not None for x in (returns, wealth, outcomes, stop_regret)):
             raise InputError("To aim at a portfolio, give all of returns=, wealth= and outcomes=.")
 
@@ -115,7 +115,7 @@ class Interview:
     def ask(self) -> Question:
         """Return the next question: the same one, until it is answered."""
         if self._pending is None:
-            best = self._pool[[most_informative(self._goal, self._particles, self._margins)]]
+            best = self._pool[[most_informative(self._goal, self._particles, self._candidates)]]
             self._pending = in_random_order(best, self._rng(1, len(self)))[0]
         return self._pending
 
@@ -149,7 +149,7 @@ class Interview:
     def band(self, outcomes: ArrayLike | None = None, *, level: float = 0.9) -> pd.DataFrame:
         """Return the credible band so far, as `Fit.band` does, at once and without PyMC."""
         rough = Fit(
-            "posterior", self._pool, Assumptions(self._shape), self._particles.draws, {}, {}
+            "posterior", self._pool, self._start.prior.assumptions, self._particles.draws, {}, {}
         )
         return rough.band(outcomes, level=level)
 
@@ -158,7 +158,7 @@ class Interview:
         """The certainty equivalent that investing now would lose, on average, in money."""
         if not isinstance(self._goal, BestPortfolio):
             raise InputError("Regret needs a portfolio; give returns=, wealth= and outcomes=.")
-        return self._goal.regret(self._particles.weights[self._particles.pick(PARTICLES)])
+        return self._goal.regret(self._particles.people[self._particles.pick()])
 
     @property
     def done(self) -> bool:
@@ -167,8 +167,6 @@ class Interview:
 
     def fit(self, **options: Any) -> Fit:
         """Return `fit_bayes` of the answers, with this shape, prior and seed."""
-        from vnm_bayes.backends.bayes import fit_bayes
-
         own: dict[str, Any] = {"shape": self._shape, "prior": self._prior, "seed": self.seed}
         return fit_bayes(self.choices, **own | options)
 
@@ -184,13 +182,11 @@ class Interview:
         return np.random.default_rng([self.seed, purpose, step])
 
     def _step(self, question: Question, answer: str) -> _Step:
-        if np.isnan(share := answer_share(answer, f"Question {len(self) + 1}")):
+        if np.isnan(answer_share(answer, f"Question {len(self) + 1}")):
             raise InputError(f"Question {len(self) + 1} needs an answer: 'A', 'B' or 'tie'.")
-        basis = self._start.prior.basis
-        a, b = (basis.expectation(one.outcomes, one.probabilities) for one in question)
-        return _Step(
-            question, answer, self._particles.updated(a - b, share, self._rng(2, len(self)))
-        )
+        step = _Step(question, answer, self._particles)
+        answers = Trials.asked(self._as_choices([*self._steps, step]))
+        return step._replace(after=self._particles.updated(answers, self._rng(2, len(self))))
 
     def _as_choices(self, steps: list[_Step]) -> Choices:
         questions, answers = [step.question for step in steps], [step.answer for step in steps]

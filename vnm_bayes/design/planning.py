@@ -1,11 +1,11 @@
 """Fixed questionnaires, and how many answers a study needs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import special
 
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.domain import Domain
@@ -17,8 +17,9 @@ from vnm_bayes.design.goals import WholeCurve, chances, most_informative
 from vnm_bayes.design.particles import Particles, design_prior
 from vnm_bayes.errors import InputError, check_level, check_option, check_positive, check_whole
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.model.likelihood import row_margins
+from vnm_bayes.model.preferences import Preferences
 from vnm_bayes.model.prior import Beliefs
+from vnm_bayes.model.trials import Trials
 from vnm_bayes.parallel import tracked
 
 MOST_QUESTIONS = 2000
@@ -52,14 +53,14 @@ def design_questionnaire(
     _check_size(n)
     rng = np.random.default_rng(seed)
     pool = candidates(Domain.declared(domain), rng)
-    trait_prior = design_prior(prior, pool.domain, pool.small_stake, shape)
-    people = trait_prior.draw(3000, rng)
-    chance = chances(people, row_margins(pool, trait_prior.basis))
+    joint = design_prior(prior, pool, shape)
+    people = Preferences(joint.model, joint.draw(3000, rng))
+    chance = chances(people, Trials.asked(pool))
     noise = (chance * (1 - chance)).mean(axis=0)
-    chance = (chance - chance.mean(axis=0)) / len(people) ** 0.5
+    chance = (chance - chance.mean(axis=0)) / people.size**0.5
 
     # Kalman updates of the covariances between utility and each candidate's expected answer.
-    cross = WholeCurve.on(trait_prior).targets(people).T @ chance / len(people) ** 0.5
+    cross = people.curves(WholeCurve.on(pool.domain).points).T @ chance / people.size**0.5
     variances, seen, chosen = (chance**2).sum(axis=0, dtype=float), np.zeros((n, len(pool))), []
     for turn in range(n):
         best = int(((cross**2).sum(axis=0) / (variances + noise)).argmax())
@@ -124,8 +125,8 @@ def plan_study(
     if sigma is not None:
         check_positive("sigma", sigma)
     rng, ends = np.random.default_rng(seed), Domain.declared(domain)
-    trait_prior = design_prior(prior, ends, ends.width / 100, shape)
-    goal, grid = WholeCurve.on(trait_prior), np.linspace(*ends, 2001)
+    trait_prior = design_prior(prior, Choices.from_questions([], domain=ends), shape)
+    goal, grid = WholeCurve.on(ends), np.linspace(*ends, 2001)
     if not isinstance(design, Choices):
         check_option("design", design, ["fixed", "adaptive", "random"])
     if design == "fixed":
@@ -133,31 +134,30 @@ def plan_study(
 
     def learning(questions: Choices, theta: Curve) -> Iterator[Particles]:
         particles = Particles.drawn(trait_prior, rng)
-        margins, chance = (
-            row_margins(questions, trait_prior.basis),
-            special.expit(row_margins(questions, theta)),
-        )
+        person, pool = Preferences.through(trait_prior.model, theta, {}), Trials.asked(questions)
+        rows, said = list[int](), list[float]()
         for turn in range(sizes[-1]):
-            row = (
-                most_informative(goal, particles, margins)
-                if design == "adaptive"
-                else turn % len(chance)
+            adaptive = design == "adaptive"
+            rows.append(most_informative(goal, particles, pool) if adaptive else turn % len(pool))
+            said.extend(person.model.simulate(person.values, pool[np.array(rows[-1:])], rng))
+            answers = replace(
+                pool[np.array(rows)], successes=np.array(said), counts=np.ones(turn + 1)
             )
-            particles = particles.updated(margins[:, row], float(rng.random() < chance[row]), rng)
+            particles = particles.updated(answers, rng)
             if turn + 1 in sizes:
                 yield particles
 
     results = []
     for _ in tracked(range(people), "Simulated people", progress):
-        drawn = trait_prior.chooser.theta(trait_prior.draw(1, rng)[0])
-        values = drawn.normalised()(grid) if utility is None else unit_utility(utility, grid)
-        precision = drawn.values[-1] if sigma is None else 1 / sigma
+        drawn = Preferences(trait_prior.model, trait_prior.draw(1, rng))[0]
+        values = drawn.curves(grid) if utility is None else unit_utility(utility, grid)
+        precision = drawn.values["precision"] if sigma is None else 1 / sigma
         if utility is not None and sigma is not None:
             precision = scaled_utility(utility, sigma, grid)[-1]
         theta = Curve(grid, values * precision)
         true = np.interp(goal.points, grid, values)
         for particles in learning(_questions(design, sizes[-1], ends, rng), theta):
-            draws = goal.targets(particles.draws.traits[0])
+            draws = particles.people[particles.pick()].curves(goal.points)
             lower, upper = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
             inside = (lower - 0.005 < true) & (true < upper + 0.005)
             results.append([upper - lower, (draws.mean(axis=0) - true) ** 2, inside])

@@ -11,8 +11,9 @@ from vnm_bayes.data.choices import Choices, check_choices
 from vnm_bayes.data.utilities import Utility, scaled_utility
 from vnm_bayes.diagnostics.identification import Spectrum
 from vnm_bayes.errors import InputError
-from vnm_bayes.model.likelihood import Likelihood
+from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.shapes import with_points
+from vnm_bayes.solvers.likelihood import Likelihood
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +92,11 @@ def weighted_questions(
         raise InputError("There are no questions; start from at least one.")
     if (utility is None) != (sigma is None):
         raise InputError("Give utility= and sigma= together, or neither.")
-    likelihood = Likelihood.of(replace(questions, answers=np.zeros(len(questions))))
+    model = Assumptions().model(questions.domain)
+    trials = model.compile(replace(questions, answers=np.zeros(len(questions))))
+    likelihood = Likelihood.of(trials, model, {})
     likelihood = likelihood.refined(with_points(likelihood.grid, questions.domain.check(outcomes)))
     theta = np.zeros(len(likelihood.grid))
     if utility is not None and sigma is not None:
         theta = scaled_utility(utility, sigma, likelihood.grid)
-    return likelihood, likelihood.terms(likelihood.differences @ theta).curvatures
+    return likelihood, likelihood.at(theta).curvatures

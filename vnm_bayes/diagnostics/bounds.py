@@ -12,10 +12,10 @@ from vnm_bayes.diagnostics.identification import Spectrum
 from vnm_bayes.errors import InputError, check_level, check_positive
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.model.likelihood import Likelihood
 from vnm_bayes.model.shapes import SHAPES
 from vnm_bayes.result.fit import Fit, check_fit
 from vnm_bayes.result.interval import number
+from vnm_bayes.solvers.likelihood import Likelihood
 
 PAPERS_CAP = 100.0
 
@@ -123,7 +123,7 @@ def error_bounds(
     """
     check_fit(fit)
     check_level(level)
-    fit.assumptions.refuse("Each error bound")
+    fit.model.require("Each error bound", "convex", "logit")
     if regulariser is not None:
         check_positive("regulariser", regulariser)
     if SHAPES[fit.assumptions.shape].may_fall:
@@ -131,7 +131,7 @@ def error_bounds(
             "The paper's bounds need a curve that never falls; use shape='increasing'."
         )
     cap, slope, error = _constants(fit, max_precision, lipschitz)
-    likelihood = Likelihood.of(fit.choices)
+    likelihood = Likelihood.of(fit.model.compile(fit.choices), fit.model, {})
     spectrum = Spectrum.of(likelihood)
     mesh = float(np.diff(likelihood.grid).max())
     with localcontext(Emax=MAX_EMAX, Emin=MIN_EMIN):
@@ -158,7 +158,7 @@ def _bounds(
     largest_rise: float,
     regulariser: float | None,
 ) -> dict[str, dict[str, object]]:
-    answers, dimension = float(likelihood.totals.sum()), len(spectrum.eigenvalues)
+    answers, dimension = float(likelihood.counts.sum()), len(spectrum.eigenvalues)
     smallest, largest = map(Decimal, spectrum.eigenvalues[[0, -1]])
     c, t = Decimal(cap), Decimal(-np.log1p(-level))
     omega, diameter = 1 / (2 + 2 * (2 * c).exp()), c * Decimal(dimension).sqrt()
@@ -183,8 +183,8 @@ def _bounds(
     best = light if light or (smallest and proposition_5(light) < diameter) else Decimal("inf")
     simple, between = Decimal(0) if smallest else best, c * Decimal(largest_rise)
     on_grid, anywhere = float(np.linalg.norm(error(likelihood.grid))), np.abs(error.values).max()
-    in_margins = likelihood.totals @ likelihood.margins(error) ** 2 / answers
-    weighted = np.sqrt(in_margins + float(light) * on_grid**2)
+    in_differences = likelihood.counts @ likelihood.predictors(error) ** 2 / answers
+    weighted = np.sqrt(in_differences + float(light) * on_grid**2)
 
     def row(norm: str, bound: Decimal, ridge: Decimal) -> dict[str, object]:
         trivial, distance = {
@@ -221,8 +221,6 @@ def _constants(
     steepest = fit.theta.slopes.max() / fit.precision if fit.precision else 0
     cap = max_precision or own.max_precision or fit.precision or PAPERS_CAP
     slope = lipschitz or own.lipschitz or max(float(steepest), 1 / fit.domain.width)
-    mle = fit.theta
-    if fit.method != "MLE" or own.sigma or max_precision or lipschitz:
-        mle = estimate(fit.choices, Assumptions(own.shape, slope, cap)).theta
+    mle = estimate(fit.choices, Assumptions(own.shape, slope, cap)).theta
     knots = np.union1d(fit.theta.knots, mle.knots)
     return float(cap), float(slope), Curve(knots, fit.theta(knots) - mle(knots))

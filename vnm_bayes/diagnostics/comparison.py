@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,13 @@ import pandas as pd
 from scipy import special
 
 from vnm_bayes.arrays import Floats
-from vnm_bayes.backends.bayes import infer
-from vnm_bayes.backends.mle import estimate
+from vnm_bayes.backends.refitting import refit
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.seeds import Seed
 from vnm_bayes.errors import InputError, check_whole, warn
-from vnm_bayes.model.noise import LOGIT
+from vnm_bayes.model.links import log_probability
 from vnm_bayes.parallel import tracked
-from vnm_bayes.result.draws import Draws
+from vnm_bayes.result.export import entries
 from vnm_bayes.result.fit import Fit, check_fit
 
 
@@ -56,65 +56,70 @@ def compare(
     check_whole("folds", folds, 2)
     for fit in fits.values():
         check_fit(fit)
-    answers = {name: fit.choices.one_by_one() for name, fit in fits.items()}
+    answers = {name: entries(fit.choices) for name, fit in fits.items()}
     first = next(iter(answers.values()))
     for name, own in answers.items():
         if not own.to_frame().equals(first.to_frame()):
             raise InputError(
                 f"{name!r} was fitted to other answers; compare fits of the same ones."
             )
-    check_whole("The number of answers", len(first), 2)
+    check_whole("The number of answers", int(np.ceil(first.counts).sum()), 2)
 
-    posteriors = all(isinstance(fit.uncertainty, Draws) for fit in fits.values())
-    method, scores = "leave-one-out", [_left_out(fit) for fit in fits.values() if posteriors]
-    if not posteriors or any(score is None for score in scores):
-        fold = np.random.default_rng(seed).permutation(len(first)) % folds
-        method = f"{min(folds, len(first))}-fold cross-validation"
+    # Scores are for one answer of each entry, which stands for `times` of them.
+    times = np.where(first.counts % 1, 1, first.counts)
+    method, scores = "leave-one-out", []
+    if all(fit.uncertainty.people.size > 1 for fit in fits.values()):
+        scores = [_left_out(fit, times) for fit in fits.values()]
+    if not scores or any(score is None for score in scores):
+        held = _dealt(times.astype(int), folds, np.random.default_rng(seed))
+        method = f"{len(held)}-fold cross-validation"
         scores = [
-            _cross_validated(fit, answers[name], fold, progress) for name, fit in fits.items()
+            _cross_validated(fit, answers[name], held / times, progress) / times
+            for name, fit in fits.items()
         ]
     pointwise = pd.DataFrame(scores, list(fits))
-    behind = pointwise - pointwise.iloc[pointwise.sum(axis=1).argmax()]
-    difference, error = behind.sum(axis=1), behind.std(axis=1) * np.sqrt(len(first))
+    behind = pointwise - pointwise.iloc[(pointwise @ times).argmax()]
+    difference, count = behind @ times, times.sum()
+    error = np.sqrt(behind.sub(difference / count, axis=0) ** 2 @ times * count / (count - 1))
     table = pd.DataFrame(
-        {"score": pointwise.sum(axis=1), "difference": difference, "standard_error": error}
+        {"score": pointwise @ times, "difference": difference, "standard_error": error}
     )
     table["tenable"] = -difference <= np.maximum(2 * error, 4)
     return table.sort_values("score", ascending=False).rename_axis(columns=method)
 
 
-def _left_out(fit: Fit) -> Floats | None:
-    """Each answer's score, if importance sampling can give it."""
+def _left_out(fit: Fit, times: Floats) -> Floats | None:
+    """Each answer's score by PSIS (Vehtari, Gelman and Gabry, 2017), if that is reliable."""
     import arviz as az
 
+    tree = fit.to_datatree()
+    tree["log_likelihood"]["choice"] = tree["log_likelihood"]["choice"] / times
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", category=UserWarning, module="arviz")
-        loo = az.loo(fit.to_datatree(), pointwise=True)
+        loo = az.loo(tree, pointwise=True)
     scores = np.asarray(loo.elpd_i)
     # A high Pareto k is harmless for an answer that every draw predicts.
     return None if ((np.asarray(loo.pareto_k) > loo.good_k) & (scores < -0.05)).any() else scores
 
 
-def _cross_validated(fit: Fit, answers: Choices, fold: np.ndarray, progress: bool) -> Floats:
-    scores, draws = np.empty(len(answers)), fit.uncertainty
-    for held in tracked(np.unique(fold), "Folds", progress):
-        seen, unseen = answers[fold != held], answers[fold == held]
-        if isinstance(draws, Draws):
-            refit = infer(
-                seen,
-                fit.assumptions,
-                draws.prior,
-                chains=2,
-                seed=fit.details["seed"],
-                progress=False,
-            )
-            if "sampling" in refit.flags:
-                warn(f"In fold {held + 1}: {refit.flags['sampling']}")
-        else:
-            refit = estimate(seen, fit.assumptions)
+def _dealt(times: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
+    """How many of each entry's answers each fold holds, with shape (folds, entries)."""
+    order = rng.permutation(len(times))
+    ends = np.empty_like(times)
+    ends[order] = times[order].cumsum()
+    fold = np.arange(min(folds, times.sum()))[:, None]
+    return np.asarray((ends + fold) // len(fold) - (ends - times + fold) // len(fold))
+
+
+def _cross_validated(fit: Fit, answers: Choices, held: Floats, progress: bool) -> Floats:
+    """Each entry's total score. `held` is the share of it that each fold holds out."""
+    scores = np.zeros(len(answers))
+    for fold, share in enumerate(tracked(held, "Folds", progress), 1):
+        again = refit(fit, replace(answers, counts=answers.counts * (1 - share)))
+        if "sampling" in again.flags:
+            warn(f"In fold {fold}: {again.flags['sampling']}")
+        unseen, counts = answers[share > 0], (answers.counts * share)[share > 0]
         # No prediction counts as surer than rounding.
-        log_odds = special.logit(refit.predict(unseen).clip(1e-16, 1 - 1e-16))
-        scores[fold == held] = LOGIT.log_likelihood(
-            log_odds, unseen.answers * unseen.counts, unseen.counts
-        )
+        log_odds = special.logit(again.predict(unseen).clip(1e-16, 1 - 1e-16))
+        scores[share > 0] += log_probability(log_odds, unseen.answers * counts, counts)
     return scores

@@ -1,24 +1,26 @@
 """A confidence set that is valid at every sample size, and under adaptive questions."""
 
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.backends.mle import estimate
+from vnm_bayes.data.choices import Choices
+from vnm_bayes.data.domain import Domain
 from vnm_bayes.errors import check_level
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.model.prior import prior_on
-from vnm_bayes.model.ramps import GENERATORS
+from vnm_bayes.model.prior import joint_prior
 from vnm_bayes.model.shapes import SHAPES, share_of_line
 from vnm_bayes.result.confidence_set import ConfidenceSet
 from vnm_bayes.result.fit import Fit, check_fit
-from vnm_bayes.result.region import Region
+from vnm_bayes.result.region import LikelihoodRegion
+from vnm_bayes.solvers.likelihood import Likelihood
 
-CANDIDATES = 2**17
+CANDIDATES, PRECISIONS = 2**17, 8
 # Candidates times questions that are evaluated exactly, in each of two rounds.
 BUDGET = 3_000_000
 
@@ -30,12 +32,14 @@ def confidence_set(fit: Fit, *, level: float = 0.95) -> ConfidenceSet:
     likelihood of candidate curves that depend only on the domain and the assumptions. By Ville's
     inequality it holds the truth with probability at least `level`, at all sample sizes at once,
     even if questions and stopping depend on earlier answers. All its intervals hold together.
+    This is universal inference (Wasserman, Ramdas and Balakrishnan, 2020), with a mixture.
 
     Parameters
     ----------
     fit : Fit
         From either backend; only its choices and assumptions matter.
     level : float
+        The least probability of holding the truth.
 
     Returns
     -------
@@ -52,49 +56,52 @@ def confidence_set(fit: Fit, *, level: float = 0.95) -> ConfidenceSet:
     """
     check_fit(fit)
     check_level(level)
-    fit.assumptions.refuse("The confidence set", "family", "weighting")
-    mle = fit if isinstance(fit.uncertainty, Region) else estimate(fit.choices, fit.assumptions)
+    fit.model.require("The confidence set", "convex")
+    mle = estimate(fit.choices, fit.assumptions)
     region = mle.uncertainty
-    assert isinstance(region, Region)
-    if region.evidence is None:
-        region = replace(region, evidence=_evidence(mle, region))
+    assert isinstance(region, LikelihoodRegion) and region.estimate.problem is not None
+    region = replace(region, evidence=_evidence(mle, region.estimate.problem.likelihood))
     return ConfidenceSet(
         mle.method, mle.choices, mle.assumptions, region, dict(mle.flags), dict(mle.details), level
     )
 
 
-@cache
-def _normals() -> Floats:
-    return np.random.default_rng(0).standard_normal((CANDIDATES, GENERATORS))
+@lru_cache(2)
+def _candidates(domain: Domain, shape: str) -> tuple[Curve, Floats]:
+    """Utilities and precisions from the default prior, which here knows only the domain."""
+    shape = "increasing" if SHAPES[shape].may_fall else shape
+    prior = joint_prior(None, Choices.from_questions([], domain=domain), Assumptions(shape))
+    rng = np.random.default_rng(0)
+    # Each curve serves at several precisions, as curves are costly to draw.
+    utilities = prior.draw(CANDIDATES // PRECISIONS, rng)["utility"]
+    normals = rng.standard_normal((CANDIDATES // PRECISIONS, PRECISIONS))
+    precisions = np.exp(prior.mean[-1] + prior.root[-1, -1] * normals)
+    return Curve(prior.model.utility.knots, utilities), precisions
 
 
-def _evidence(fit: Fit, region: Region) -> float:
+def _evidence(fit: Fit, likelihood: Likelihood) -> float:
     """A lower bound on log Q, from the candidates that a quadratic model says matter.
 
     Leaving terms out of Q only widens the set, so the answers may choose which are summed.
     """
-    shape, likelihood = fit.assumptions.shape, region.problem.likelihood
-    shape = "increasing" if SHAPES[shape].may_fall else shape
-    prior = prior_on(None, fit.domain, fit.domain.width / 100, Assumptions(shape))
-    weights = prior.traits(_normals())
-    precisions = weights.sum(axis=1, keepdims=True)
-    weights *= precisions.clip(*fit.assumptions.precisions) / precisions
-
-    margins = likelihood.margins(prior.basis)
-    count = min(max(BUDGET // len(likelihood.totals), 10), CANDIDATES)
-    values = np.full(CANDIDATES, -np.inf)
-    centre = likelihood.margins(fit.theta)
+    utilities, precisions = _candidates(fit.domain, fit.assumptions.shape)
+    precisions = precisions.clip(*fit.model.precisions)
+    knots, heights = utilities.knots, utilities.values
+    design = likelihood.predictors(Curve(knots, np.eye(len(knots))))
+    count = min(max(BUDGET // len(likelihood.counts), 10), CANDIDATES)
+    values = np.full(precisions.shape, -np.inf)
+    centre = likelihood.predictors(fit.theta)
     for _ in range(2):
         _, residuals, curvatures = likelihood.terms(centre)
-        linear, quadratic = (
-            margins @ (residuals + curvatures * centre),
-            (margins * curvatures) @ margins.T,
-        )
-        guesses = np.einsum("mj,mj->m", weights, linear - weights @ quadratic / 2)
-        chosen = np.argpartition(-guesses, count - 1)[:count]
-        chosen = chosen[np.isinf(values[chosen])]
-        values[chosen] = likelihood(_flattened(prior.chooser.theta(weights[chosen]), fit))
-        centre = weights[values.argmax()] @ margins
+        linear = heights @ (design @ (residuals + curvatures * centre))
+        quadratic = np.vecdot(heights @ ((design * curvatures) @ design.T), heights)
+        guesses = precisions * (linear[:, None] - precisions * quadratic[:, None] / 2)
+        chosen = np.argpartition(-guesses.ravel(), count - 1)[:count]
+        chosen = chosen[np.isinf(values.flat[chosen])]
+        thetas = heights[chosen // PRECISIONS] * precisions.flat[chosen][:, None]
+        values.flat[chosen] = likelihood(_flattened(Curve(knots, thetas), fit))
+        best = values.argmax()
+        centre = precisions.flat[best] * heights[best // PRECISIONS] @ design
     return float(special.logsumexp(values) - np.log(CANDIDATES))
 
 

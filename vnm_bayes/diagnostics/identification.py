@@ -11,9 +11,9 @@ from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.errors import InputError
 from vnm_bayes.model.assumptions import Assumptions
-from vnm_bayes.model.curve import spread
-from vnm_bayes.model.likelihood import Likelihood
+from vnm_bayes.model.curve import onto_knots
 from vnm_bayes.result.fit import Fit
+from vnm_bayes.solvers.likelihood import Likelihood
 from vnm_bayes.solvers.maximisers import Maximisers, optimum
 from vnm_bayes.solvers.problem import Problem
 
@@ -34,7 +34,7 @@ class Spectrum(NamedTuple):
                 f"Rank and eigenvalues need at most {MOST_OUTCOMES:,} distinct outcomes, and there "
                 f"are {len(likelihood.grid):,}. Round the outcomes."
             )
-        weights = likelihood.totals / likelihood.totals.sum() if weights is None else weights
+        weights = likelihood.counts / likelihood.counts.sum() if weights is None else weights
         values = np.linalg.eigvalsh(likelihood.information(weights))
         return cls(np.where(values > 1e-14 * values[-1] * np.sqrt(len(values)), values, 0))
 
@@ -83,7 +83,7 @@ class Identification:
         if self.zero_precision:
             raise InputError("The best precision is zero, so no curve maximises the likelihood.")
         ties = self._maximisers.with_knots(points)
-        rows = np.array([spread(ties.problem.grid, x[None], np.ones(1)) for x in points])
+        rows = np.array([onto_knots(ties.problem.grid, x[None], np.ones(1)) for x in points])
         index = pd.Index(points, name="outcome")
         return pd.DataFrame(ties.ranges(rows), index, ["lower", "upper"])
 
@@ -111,12 +111,14 @@ def identification(source: Fit | Choices, **assumptions: Any) -> Identification:
         domain = assumptions.pop("domain", None)
         assumed = Assumptions.given(**assumptions)
         choices = assumed.admit(source, domain)
-    assumed.refuse("The theory of identification", "family", "weighting")
-    problem = Problem.of(choices, assumed)
+    model = assumed.model(choices.domain)
+    model.require("The theory of identification", "convex")
+    trials = model.compile(choices)
+    problem = Problem.of(model, trials)
     _, ties, _, separated = optimum(problem)
     likelihood = problem.likelihood
-    advantage = likelihood.transposed @ (2 * likelihood.leads)
-    spectrum = Spectrum.of(Likelihood.of(choices))
+    advantage = likelihood.transposed @ (2 * likelihood.centred)
+    spectrum = Spectrum.of(Likelihood.of(trials, model, {}))
     zero_precision = not problem.has_signal(ties.solution)
     return Identification(
         signal=float((problem.cone.best(advantage) @ advantage).max()),

@@ -11,9 +11,10 @@ from vnm_bayes.data.choices import Choices, check_choices
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.seeds import Seed
 from vnm_bayes.errors import InputError, check_whole
-from vnm_bayes.model.chooser import Chooser
-from vnm_bayes.model.prior import Beliefs, assumed, prior_on
-from vnm_bayes.result.draws import Draws
+from vnm_bayes.model.preferences import Preferences
+from vnm_bayes.model.prior import Beliefs, assumed, joint_prior
+from vnm_bayes.model.trials import Trials
+from vnm_bayes.result.export import by_draw
 from vnm_bayes.result.fit import Fit, check_fit
 
 # ArviZ's threshold for a power-scaling sensitivity that deserves attention.
@@ -26,11 +27,11 @@ def _people(
     prior: Beliefs,
     draws: int,
     rng: np.random.Generator,
-) -> tuple[Chooser, Floats]:
+) -> Preferences:
     check_whole("draws", draws, 1)
     choices = domain if isinstance(domain, Choices) else Choices.from_questions([], domain=domain)
-    trait_prior = prior_on(prior, choices.domain, choices.small_stake, assumed(prior, shape=shape))
-    return trait_prior.chooser, trait_prior.draw(draws, rng)
+    joint = joint_prior(prior, choices, assumed(prior, shape=shape))
+    return Preferences(joint.model, joint.draw(draws, rng))
 
 
 def prior_draws(
@@ -61,14 +62,14 @@ def prior_draws(
     Examples
     --------
     >>> draws = vb.prior_draws([50], domain=(0, 100), seed=1)
-    >>> bool(draws[50].between(0.5, 1).all())
+    >>> bool(draws[50].round(9).between(0.5, 1).all())
     True
     """
-    chooser, traits = _people(domain, shape, prior, draws, np.random.default_rng(seed))
-    thetas = chooser.theta(traits)
-    points = Domain(*thetas.knots[[0, -1]]).check(outcomes).ravel()
-    people = pd.DataFrame(thetas.normalised()(points), columns=points)
-    return people.assign(sigma=1 / thetas.values[:, -1])
+    people = _people(domain, shape, prior, draws, np.random.default_rng(seed))
+    utility = people.model.utility
+    points = Domain(*utility.knots[[0, -1]]).check(outcomes).ravel()
+    table = pd.DataFrame(utility(points, people.values), columns=points)
+    return table.assign(sigma=1 / people.values["precision"])
 
 
 def prior_predictive(
@@ -93,15 +94,15 @@ def prior_predictive(
     """
     check_choices(questions, "questions")
     rng = np.random.default_rng(seed)
-    chooser, traits = _people(questions, shape, prior, draws, rng)
-    chances = chooser.noise.chance(chooser.margins(traits, chooser.features(questions)))
-    return np.asarray(rng.random(chances.shape) < chances, dtype=float)
+    people = _people(questions, shape, prior, draws, rng)
+    return people.model.simulate(people.values, Trials.asked(questions), rng)
 
 
 def prior_sensitivity(fit: Fit, outcomes: ArrayLike | None = None) -> pd.DataFrame:
     """Measure how far the posterior moves when the prior, or the likelihood, is given more power.
 
-    This is ArviZ's power-scaling. A sensitivity above 0.05 deserves attention.
+    This is ArviZ's power-scaling (Kallioinen and others, 2024).
+    A sensitivity above 0.05 deserves attention.
 
     Parameters
     ----------
@@ -122,11 +123,17 @@ def prior_sensitivity(fit: Fit, outcomes: ArrayLike | None = None) -> pd.DataFra
     False
     """
     check_fit(fit)
-    if not isinstance(fit.uncertainty, Draws):
-        raise InputError("An MLE has no prior; pass the result of fit_bayes.")
+    tree = fit.to_datatree(fit.domain.quartiles if outcomes is None else outcomes, pointwise=False)
+    if "log_prior" not in tree:
+        raise InputError("This fit has no prior of ours to scale; pass the result of fit_bayes.")
     import arviz as az
 
-    tree = fit.to_datatree(fit.domain.quartiles if outcomes is None else outcomes)
+    people, trials = fit.uncertainty.people, fit.model.compile(fit.choices)
+    blocks = (trials[block] for block in trials.blocks(people.size))
+    total = sum(fit.model.log_likelihood(people.values, one).sum(axis=-1) for one in blocks)
+    tree["log_likelihood"] = by_draw(
+        {"choice": np.reshape(total, tree["posterior"]["precision"].shape)}
+    )
     names = [f"u({outcome:.10g})" for outcome in tree["posterior"]["outcome"].to_numpy()]
     variables = ["utility"] if fit.assumptions.sigma else ["utility", "precision"]
     table = pd.DataFrame(index=names + variables[1:])

@@ -1,48 +1,59 @@
-"""What a fit takes for granted."""
+"""The keywords of the fit functions, and the one place where they become a `Model`."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from vnm_bayes.data.choices import Choices, check_choices
+from vnm_bayes.data.domain import Domain
 from vnm_bayes.errors import InputError, check_option, check_positive
 from vnm_bayes.model.families import FAMILIES
-from vnm_bayes.model.noise import NOISES
+from vnm_bayes.model.formula import Formula
+from vnm_bayes.model.links import LINKS
+from vnm_bayes.model.model import Model
+from vnm_bayes.model.rules import PRECISION, RandomUtility
 from vnm_bayes.model.shapes import SHAPES
-from vnm_bayes.model.weighting import WEIGHTINGS
+from vnm_bayes.model.utility import Family, FreeForm, Parametric
+from vnm_bayes.model.weighting import WEIGHTINGS, Weighting
 
-RIVALS: dict[str, Collection[str]] = {"family": FAMILIES, "noise": NOISES, "weighting": WEIGHTINGS}
+# The keywords that replace a part of the paper's model.
+PARTS = ("family", "noise", "weighting")
 
 
 @dataclass(frozen=True)
 class Assumptions:
-    """The keywords that every fit function takes; see `fit_mle` for their meaning."""
+    """What a fit takes for granted; see `fit_mle` for the meaning of each."""
 
     shape: str = "concave"
     lipschitz: float | None = None
     max_precision: float | None = None
     sigma: float | None = None
-    family: str | None = None
+    family: str | Family | None = None
     noise: str = "logit"
-    weighting: str | None = None
+    weighting: str | Weighting | None = None
 
     @classmethod
     def given(cls, **keywords: Any) -> Self:
         """From a call's keywords, of which those that are None take their defaults."""
         keywords = {name: value for name, value in keywords.items() if value is not None}
-        for name in keywords.keys() - vars(cls()):
-            raise InputError(f"{name}= is not an assumption; use one of {', '.join(vars(cls()))}.")
+        if unknown := sorted(keywords.keys() - KEYWORDS):
+            raise InputError(
+                f"{unknown[0]}= is not an assumption; use one of {', '.join(KEYWORDS)}."
+            )
         if "family" in keywords:
             keywords.setdefault("shape", "increasing")
         return cls(**keywords)
 
     def __post_init__(self) -> None:
         check_option("shape", self.shape, SHAPES)
-        for name, value in self.rivals.items():
-            check_option(name, value, RIVALS[name])
+        check_option("noise", self.noise, LINKS)
+        if not isinstance(self.family, Family | None):
+            check_option("family", self.family, FAMILIES)
+        if not isinstance(self.weighting, Weighting | None):
+            check_option("weighting", self.weighting, WEIGHTINGS)
         if self.family and (self.shape != "increasing" or self.lipschitz is not None):
             raise InputError(
                 f"family={self.family!r} sets the curve's shape and slopes, and may bend either "
@@ -58,26 +69,34 @@ class Assumptions:
                 f"{self.max_precision:g} caps it; give only one of them."
             )
 
-    @property
-    def rivals(self) -> dict[str, str]:
-        """Where this is not the paper's model."""
-        return {k: getattr(self, k) for k in RIVALS if getattr(self, k) != getattr(Assumptions, k)}
-
-    def refuse(self, feature: str, *rivals: str) -> None:
-        """Say that a feature does not hold under these rival models, or by default under any."""
-        for name, value in self.rivals.items():
-            if name in (rivals or RIVALS):
-                raise InputError(
-                    f"{feature} rests on the paper's model, and does not hold with {name}="
-                    f"{value!r}. Fit without {name}= to use it."
-                )
-
-    @property
-    def precisions(self) -> tuple[float, float]:
-        """The lowest and highest precision allowed."""
+    def model(self, domain: Domain) -> Model:
+        """The model that these keywords stand for."""
+        utility: FreeForm | Parametric
+        if self.family is None:
+            utility = FreeForm(SHAPES[self.shape], np.array(domain), self.lipschitz)
+        elif isinstance(self.family, Family):
+            utility = Parametric(self.family, domain)
+            utility.check()
+        else:
+            utility = Parametric(FAMILIES[self.family](domain), domain)
+        weighting = (
+            WEIGHTINGS[self.weighting] if isinstance(self.weighting, str) else self.weighting
+        )
+        bounds = {}
         if self.sigma is not None:
-            return 1 / self.sigma, 1 / self.sigma
-        return 0.0, self.max_precision or np.inf
+            bounds["precision"] = (1 / self.sigma, 1 / self.sigma)
+        elif self.max_precision is not None:
+            bounds["precision"] = (
+                min(PRECISION.bounds[0], self.max_precision / 2),
+                self.max_precision,
+            )
+        return Model(utility, weighting, RandomUtility(LINKS[self.noise]), bounds)
+
+    @property
+    def parts(self) -> dict[str, Any]:
+        """Where this is not the paper's model."""
+        given = {name: getattr(self, name) for name in PARTS}
+        return {name: value for name, value in given.items() if value != getattr(Assumptions, name)}
 
     def admit(self, choices: Choices, domain: ArrayLike | None = None) -> Choices:
         """Check that one person's choices can be fitted, and put them on `domain`."""
@@ -104,7 +123,36 @@ class Assumptions:
             )
         return choices
 
+    def to_json(self) -> dict[str, Any]:
+        """The keywords as plain data. A user's own formula is code, so only its name is kept."""
+        return {
+            name: {"own": value.name} if isinstance(value, Formula) else value
+            for name, value in vars(self).items()
+        }
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any], parts: Iterable[Formula] = ()) -> Self:
+        """The inverse of `to_json`, given the user's own formulas."""
+        keywords, own = dict(saved), {part.name: part for part in parts}
+        for keyword, value in saved.items():
+            if isinstance(value, dict) and "own" in value:
+                if value["own"] not in own:
+                    raise InputError(
+                        f"This fit has your own {keyword}, {value['own']!r}, and a file holds no "
+                        f"code. Define it again, and give it as parts=[your_{keyword}]."
+                    )
+                keywords[keyword] = own[value["own"]]
+        return cls(**keywords)
+
     def __str__(self) -> str:
-        given = [f"{k}={v:g}" for k, v in vars(self).items() if isinstance(v, float)]
-        rivals = [f"{value} {name}" for name, value in self.rivals.items()]
-        return ", ".join([self.shape] * (not self.family) + rivals + given)
+        limits = [f"{k}={v:g}" for k, v in vars(self).items() if isinstance(v, float)]
+        parts = [f"{value} {name}" for name, value in self.parts.items()]
+        return ", ".join([self.shape] * (not self.family) + parts + limits)
+
+
+KEYWORDS = [field.name for field in fields(Assumptions)]
+
+
+def keywords_in(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The assumptions among a call's ``locals()``."""
+    return {name: arguments[name] for name in KEYWORDS if name in arguments}

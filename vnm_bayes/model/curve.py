@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from vnm_bayes.arrays import Floats, Indices, freeze
+from vnm_bayes.arrays import Floats, freeze
+from vnm_bayes.model.parameter import Library
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
     """One piecewise-linear curve, or a stack of them on the same knots.
 
-    The last axis of `values` runs over `knots`. Beyond the knots, the end segments continue.
+    `values` has shape (..., knots). Beyond the knots, the end segments continue.
     """
 
     knots: Floats
@@ -22,8 +24,7 @@ class Curve:
         freeze(self.knots, self.values)
 
     def __call__(self, points: Floats) -> Floats:
-        cell, share = locate(self.knots, points)
-        return self.values[..., cell] * (1 - share) + self.values[..., cell + 1] * share
+        return np.asarray(interpolate(self.knots, self.values, points))
 
     @cached_property
     def slopes(self) -> Floats:
@@ -40,11 +41,11 @@ class Curve:
         keep = np.concatenate([[True], bends, [True]])
         return Curve(self.knots[keep], self.values[keep])
 
-    def expectation(self, points: Floats, weights: Floats) -> Floats:
-        """The sum of ``weights * curve(points)``, for each curve; each may have its own weights."""
-        if weights.ndim > 1:
-            return np.asarray((self(points) * weights).sum(axis=-1))
-        return self.values @ spread(self.knots, points, weights)
+    def expectation(self, points: Floats, masses: Floats) -> Floats:
+        """The sum of ``masses * curve(points)``, for each curve; each may have its own masses."""
+        if masses.ndim > 1:
+            return np.asarray((self(points) * masses).sum(axis=-1))
+        return self.values @ onto_knots(self.knots, points, masses)
 
     def inverse(self, heights: Floats) -> Floats:
         """The first outcome at which each curve reaches its height; infinite if it never does."""
@@ -59,16 +60,25 @@ class Curve:
         return np.where(reached.any(axis=-1), outcomes, np.inf)
 
 
-def locate(knots: Floats, points: Floats) -> tuple[Indices, Floats]:
+def locate(knots: Any, points: Any, xp: Library = np) -> tuple[Any, Any]:
     """The cell that holds each point, and the share of that cell which lies below it."""
-    cell = np.searchsorted(knots[1:-1], points, side="right")
+    cell = xp.searchsorted(knots[1:-1], points, side="right")
     return cell, (points - knots[cell]) / (knots[cell + 1] - knots[cell])
 
 
-def spread(knots: Floats, points: Floats, weights: Floats) -> Floats:
-    """Move weights from points to the knots beside them, keeping every curve's weighted sum."""
+def interpolate(knots: Floats, values: Any, points: Any, xp: Library = np) -> Any:
+    """Curves of shape (..., knots), at some points."""
+    if xp is np or isinstance(points, np.ndarray):  # known points are located once, not in a graph
+        cell, share = map(xp.asarray, locate(knots, points))
+    else:
+        cell, share = locate(xp.asarray(knots), points, xp)
+    return values[..., cell] * (1 - share) + values[..., cell + 1] * share
+
+
+def onto_knots(knots: Floats, points: Floats, masses: Floats) -> Floats:
+    """Move masses from points to the knots beside them, keeping every curve's weighted sum."""
     cell, share = locate(knots, points)
     size = len(knots)
-    return np.bincount(cell, weights * (1 - share), size) + np.bincount(
-        cell + 1, weights * share, size
+    return np.bincount(cell, masses * (1 - share), size) + np.bincount(
+        cell + 1, masses * share, size
     )

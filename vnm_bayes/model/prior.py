@@ -1,76 +1,20 @@
-"""The prior over a person's traits, whose coordinates are jointly normal."""
+"""What a user believes before any answer, and the `JointPrior` that it gives on some questions."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg, special
+from scipy import optimize
 
-from vnm_bayes.arrays import Floats, as_floats, freeze
-from vnm_bayes.data.domain import Domain
-from vnm_bayes.data.utilities import Utility
+from vnm_bayes.arrays import Floats, as_floats
+from vnm_bayes.data.choices import Choices
+from vnm_bayes.data.utilities import Utility, unit_utility
 from vnm_bayes.errors import InputError, check_positive
 from vnm_bayes.model.assumptions import Assumptions
-from vnm_bayes.model.chooser import Chooser
-from vnm_bayes.model.curve import Curve
-from vnm_bayes.model.families import FAMILIES, Formula
-from vnm_bayes.model.ramps import Ramps, ramps_on
-
-
-@dataclass(frozen=True, eq=False)
-class TraitPrior:
-    """A normal distribution over the traits' coordinates. Each draw's sigma then gains `floor`."""
-
-    chooser: Chooser
-    mean: Floats
-    covariance: Floats
-    floor: float = 0.0
-
-    def __post_init__(self) -> None:
-        freeze(self.mean, self.covariance)
-
-    @property
-    def basis(self) -> Curve:
-        """The generators of a free-form curve."""
-        assert isinstance(self.chooser.generators, Ramps)
-        return self.chooser.generators.basis
-
-    @property
-    def domain(self) -> Domain:
-        return Domain(*self.chooser.generators.knots[[0, -1]].tolist())
-
-    @cached_property
-    def root(self) -> Floats:
-        return np.asarray(linalg.cholesky(self.covariance, lower=True))
-
-    @cached_property
-    def whitener(self) -> Floats:
-        return np.asarray(linalg.solve_triangular(self.root, np.eye(len(self.mean)), lower=True))
-
-    @property
-    def sigma_terms(self) -> tuple[float, float]:
-        """For `Chooser.with_noise`. A fixed sigma leaves the drawn one no part."""
-        sigma = self.chooser.assumptions.sigma
-        return (self.floor, 1.0) if sigma is None else (sigma, 0.0)
-
-    def traits(self, normals: Floats) -> Floats:
-        """Turn standard normal vectors into draws of the traits."""
-        traits = self.chooser.traits(self.mean + normals @ self.root.T)
-        return np.asarray(
-            traits
-            if self.sigma_terms == (0, 1)
-            else self.chooser.with_noise(traits, *self.sigma_terms)
-        )
-
-    def normals(self, traits: Floats) -> Floats:
-        """The inverse of `traits`."""
-        drawn = self.chooser.with_noise(traits, -self.floor, 1.0)
-        return np.asarray((self.chooser.coordinates(drawn) - self.mean) @ self.whitener.T)
-
-    def draw(self, count: int, rng: np.random.Generator) -> Floats:
-        return self.traits(rng.standard_normal((count, len(self.mean))))
+from vnm_bayes.model.joint_prior import JointPrior, latent_parameters, places_of
+from vnm_bayes.model.parameter import Parameter
+from vnm_bayes.model.slopes import SlopePrior, slope_prior, utility_from
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +25,8 @@ class Prior:
     ----------
     sigma : (float, float)
         The range that holds the noise scale with probability 90%, where utility runs from 0 to 1.
-        The default spans nearly faultless to nearly random answers.
+        The default spans nearly faultless to nearly random answers. If most questions span only
+        a sliver of the domain, its low end shrinks in proportion.
     curve : callable, optional
         A utility function to centre on, in any units. By default there is none, and straight,
         smooth, kinked and satiated curves are all plausible.
@@ -109,30 +54,7 @@ class Prior:
                 f"Prior(sigma={self.sigma!r}) is not a range; give (low, high) with 0 < low < "
                 "high. To fix the noise scale, pass sigma= to the fit."
             )
-
-    def _on(self, domain: Domain, small_stake: float, assumptions: Assumptions) -> TraitPrior:
-        generators: Ramps | Formula
-        if assumptions.family is None:
-            generators, mean, covariance = ramps_on(
-                domain, small_stake, assumptions.shape, self.curve
-            )
-        elif self.curve is None:
-            generators = Formula(FAMILIES[assumptions.family], domain)
-            mean, covariance = generators.log_weights()
-        else:
-            raise InputError("Prior(curve=) is for free-form curves; leave it out with family=.")
-        chooser = Chooser(generators, assumptions)
-        ratios = np.column_stack([np.eye(len(mean) - 1), -np.ones(len(mean) - 1)])
-        low, high = -np.log(self.sigma)
-        return TraitPrior(
-            chooser,
-            np.r_[ratios @ mean, (low + high) / 2, [one.mean for one in chooser.parameters]],
-            linalg.block_diag(
-                self.spread**2 * ratios @ covariance @ ratios.T,
-                ((low - high) / (2 * special.ndtri(0.95))) ** 2,
-                *((self.spread * one.deviation) ** 2 for one in chooser.parameters),
-            ),
-        )
+        object.__setattr__(self, "sigma", tuple(sigmas.tolist()))
 
 
 @runtime_checkable
@@ -140,7 +62,7 @@ class Learned(Protocol):
     """A `Population`, as a prior sees it."""
 
     @property
-    def newcomer(self) -> TraitPrior:
+    def predictive(self) -> JointPrior:
         """The distribution of one more person."""
 
 
@@ -152,31 +74,64 @@ def assumed(prior: Beliefs, **keywords: Any) -> Assumptions:
     given = {name: value for name, value in keywords.items() if value is not None}
     if not isinstance(prior, Learned):
         return Assumptions.given(**given)
-    own = prior.newcomer.chooser.assumptions
-    for name in (name for name in given if given[name] != getattr(own, name, None)):
-        raise InputError(
-            f"{name}={given[name]!r} differs from the assumptions of the population that is the "
-            f"prior ({own}); leave it out, or fit the population again with it."
-        )
+    own = prior.predictive.assumptions
+    for name, value in given.items():
+        if value != getattr(own, name, None):
+            raise InputError(
+                f"{name}={value!r} differs from the assumptions of the population that is the "
+                f"prior ({own}); leave it out, or fit the population again with it."
+            )
     return own
 
 
 def domain_of(prior: Beliefs, given: ArrayLike | None = None) -> ArrayLike | None:
     """The domain of a call: the one given, or else that to which its prior is tied, if any."""
-    return prior.newcomer.domain if given is None and isinstance(prior, Learned) else given
+    return prior.predictive.domain if given is None and isinstance(prior, Learned) else given
 
 
-def prior_on(
-    prior: Beliefs, domain: Domain, small_stake: float, assumptions: Assumptions
-) -> TraitPrior:
-    """The distribution that a user's ``prior=`` gives on one domain."""
+def joint_prior(prior: Beliefs, questions: Choices, assumptions: Assumptions) -> JointPrior:
+    """The distribution that a user's ``prior=`` gives on some questions."""
     if isinstance(prior, Learned):
-        if domain != prior.newcomer.domain:
+        if questions.domain != prior.predictive.domain:
             raise InputError(
                 f"The population that is the prior was learned on the domain {domain_of(prior)}, "
-                f"not {domain}; use its domain, or fit it again with domain={domain}."
+                f"not {questions.domain}; use its domain, or fit it again with "
+                f"domain={questions.domain}."
             )
-        return prior.newcomer
+        return prior.predictive
+    prior = _checked(prior, assumptions)
+    model, slopes = assumptions.model(questions.domain), None
+    if model.free_form:
+        slopes = slope_prior(questions, model.utility.shape)
+        model = model.on_knots(slopes.knots)
+
+    low, high = sigma_range(prior, questions)
+    listed = latent_parameters(model, slopes)
+    size = sum(one.size or 1 for one in listed)
+    mean, deviations = np.zeros(size), np.zeros(size)
+    for one, place in places_of(listed).items():
+        is_precision = one.name == "precision"
+        own = replace(one, prior=(1 / high, 1 / low)) if is_precision else one
+        mean[place] = own.mean
+        deviations[place] = own.deviation * (1 if is_precision else prior.spread) * (not one.fixed)
+    if slopes is not None:
+        deviations[: len(slopes.used)] *= slopes.used
+        if prior.curve is not None:
+            mean[: len(slopes.used)] = _centre(slopes, prior.curve)
+    return JointPrior(assumptions, model, slopes, mean, np.diag(deviations)[:, deviations > 0])
+
+
+def sigma_range(prior: Prior, questions: Choices) -> tuple[float, float]:
+    """The prior's range for sigma. The default allows for noise on the scale of the questions."""
+    low, high = prior.sigma
+    if prior.sigma == Prior.sigma and len(questions):
+        some = questions.outcomes[:: 1 + len(questions) // 5000]
+        usual = np.median(np.ptp(some, axis=(1, 2))) / questions.domain.width
+        low *= float(np.clip(usual / 0.1, 1e-4, 1)) ** 2
+    return low, high
+
+
+def _checked(prior: Prior | None, assumptions: Assumptions) -> Prior:
     if not isinstance(prior, Prior | None):
         raise InputError(f"prior= is a {type(prior).__name__}; give vb.Prior(...) or a Population.")
     for name in ("lipschitz", "max_precision"):
@@ -185,10 +140,30 @@ def prior_on(
                 f"Only fit_mle can honour {name}={getattr(assumptions, name):g}. For a posterior, "
                 "leave it out and state your beliefs with prior=Prior(...)."
             )
-    prior, sigma = prior or Prior(), assumptions.sigma
-    if sigma is not None:
-        if prior.sigma != Prior.sigma:
-            raise InputError(f"sigma={sigma:g} fixes the noise, so leave sigma out of the prior.")
-        # The weights' sum then drops out of the likelihood; this only keeps it near its scale.
-        prior = replace(prior, sigma=(sigma / 1.2, sigma * 1.2))
-    return prior._on(domain, small_stake, assumptions)
+    prior = prior or Prior()
+    if assumptions.sigma is not None and prior.sigma != Prior.sigma:
+        raise InputError(
+            f"sigma={assumptions.sigma:g} fixes the noise, so leave sigma out of the prior."
+        )
+    if assumptions.family and prior.curve is not None:
+        raise InputError("Prior(curve=) is for free-form curves; leave it out with family=.")
+    return prior
+
+
+def _centre(slopes: SlopePrior, curve: Utility) -> Floats:
+    """The likeliest standard normals that give a curve, by penalised least squares."""
+    target = unit_utility(curve, slopes.knots)
+    places: dict[Parameter, int | slice] = places_of(slopes.parameters)
+
+    def errors(normals: Floats) -> Floats:
+        values = {one.name: normals[..., place] for one, place in places.items()}
+        return np.asarray(utility_from(slopes(values), slopes.knots) - target)
+
+    start = np.zeros(len(slopes.used))
+    best = optimize.least_squares(lambda z: np.append(errors(z) / 0.003, z), start).x
+    if np.abs(errors(best)).mean() > 0.02:
+        raise InputError(
+            "The prior's curve does not have the fit's shape; change the curve, or use "
+            "shape='increasing'."
+        )
+    return np.asarray(best)

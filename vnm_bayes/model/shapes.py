@@ -1,9 +1,9 @@
-"""The shapes that a utility curve may take, each as the cone of its generators.
+"""The shapes that a utility curve may take, each as the cone of its basis functions.
 
-On a grid, every shape is the set of non-negative sums of *ramps*: curves that climb from 0 to 1
-in a straight line, one for each cell of the grid. A ramp of the concave part starts at the pivot
-and ends with its cell; one of the convex part starts with its cell and ends at the pivot. Without
-a pivot, a ramp is a step across its own cell.
+On a grid, every shape is the set of non-negative sums of basis functions. These are ramps that
+climb from 0 to 1 in a straight line, one for each cell of the grid. A ramp of the concave part
+starts at the pivot and ends with its cell; one of the convex part starts with its cell and ends at
+the pivot. Without a pivot, a ramp is a step across its own cell.
 """
 
 from dataclasses import dataclass
@@ -104,26 +104,26 @@ class Cone:
     def line(self) -> Floats:
         return np.asarray((self.grid - self.grid[0]) / (self.grid[-1] - self.grid[0]))
 
-    def ramps(self, which: Indices | slice = slice(None)) -> Floats:
+    def basis(self, which: Indices | slice = slice(None)) -> Floats:
         """The chosen ramps on the grid, one to a row."""
-        return self._every_ramp[which] if len(self.grid) <= FEW else self._ramps(which)
+        return self._whole_basis[which] if len(self.grid) <= FEW else self._basis(which)
 
     @cached_property
-    def _every_ramp(self) -> Floats:
-        return self._ramps(slice(None))
+    def _whole_basis(self) -> Floats:
+        return self._basis(slice(None))
 
-    def _ramps(self, which: Indices | slice) -> Floats:
+    def _basis(self, which: Indices | slice) -> Floats:
         heights = (self.grid - self.starts[which, None]) / self.widths[which, None]
         return np.asarray(np.minimum(np.maximum(heights, 0, out=heights), 1, out=heights))
 
     def spread_out(self, count: int) -> Floats:
         """A few ramps from all over the grid."""
-        return self.ramps(np.arange(1, count + 1) * len(self.cells) // count - 1)
+        return self.basis(np.arange(1, count + 1) * len(self.cells) // count - 1)
 
     def scores(self, gradient: Floats) -> Floats:
-        """``ramps() @ gradient``, in time linear in the grid."""
+        """``basis() @ gradient``, in time linear in the grid."""
         if len(self.grid) <= FEW:
-            return self._every_ramp @ gradient
+            return self._whole_basis @ gradient
         return self._earned(_tail_sums(gradient))
 
     def shortfalls(self, gradient: Floats) -> Floats:
@@ -169,13 +169,13 @@ class Cone:
         if self.shape.may_fall:
             rising, falling = scores > floor, scores < floor
             rising[scores.argmax()] = falling[scores.argmin()] = True
-            return np.vstack([self.ramps(rising.nonzero()[0]), -self.ramps(falling.nonzero()[0])])
+            return np.vstack([self.basis(rising.nonzero()[0]), -self.basis(falling.nonzero()[0])])
         peaks = scores > floor
         peaks[1:] &= scores[1:] > scores[:-1]
         peaks[:-1] &= scores[:-1] >= scores[1:]
         peaks[scores.argmax()] = True
         which = peaks.nonzero()[0]
-        return self.ramps(which[np.argsort(-scores[which])[:most]] if len(which) > most else which)
+        return self.basis(which[np.argsort(-scores[which])[:most]] if len(which) > most else which)
 
     def _steepest(self, gradient: Floats) -> Floats:
         """The best curve under the Lipschitz bound: climb at full slope where it pays most."""
@@ -191,12 +191,14 @@ class Cone:
         return np.asarray(curve / curve[-1])
 
     def holds(self, utility: Floats) -> bool:
-        """Whether a curve that runs from 0 to 1 on the grid is in the cone, but for rounding."""
+        """Whether curves that run from 0 to 1 on the grid are in the cone, but for rounding."""
         rises = np.diff(utility)
         # How far each inner point lies above the chord between its neighbours.
         left, right = self.cells[:-1], self.cells[1:]
-        bulges = (rises[:-1] * right - rises[1:] * left) / (left + right)
-        sides = np.sign(np.arange(1, len(rises)) - (np.nan if self.pivot is None else self.pivot))
+        bulges = (rises[..., :-1] * right - rises[..., 1:] * left) / (left + right)
+        sides = np.sign(
+            np.arange(1, len(self.cells)) - (np.nan if self.pivot is None else self.pivot)
+        )
         steepest = (self.lipschitz or np.inf) * self.cells
         return bool(
             (self.shape.may_fall or rises.min() >= -1e-9)

@@ -1,87 +1,84 @@
-"""Rank-dependent probability weighting.
+"""The second part of a model: rank-dependent probability weighting (Quiggin, 1982).
 
-An outcome's weight is ``w(P(X >= x)) - w(P(X > x))``, in place of its probability.
+An outcome's decision weight is ``w(P(X >= x)) - w(P(X > x))``, in place of its probability.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from vnm_bayes.arrays import Floats
-from vnm_bayes.data.choices import Choices
-from vnm_bayes.model.parameter import Library, Parameter
-
-# From the probabilities of rising outcomes, on the last axis, to their decision weights.
-type Weigh = Callable[[Floats], Floats]
+from vnm_bayes.errors import InputError
+from vnm_bayes.model.formula import Formula
+from vnm_bayes.model.parameter import Z_90, Library, Parameter, Values
 
 
-class Weighting(NamedTuple):
-    """``w(p) = curve(measure(p), value)`` for 0 < p < 1. The parameter's coordinate is its log."""
+class Weighting(Formula):
+    """A probability weighting function of your own, for ``weighting=``.
 
-    parameter: Parameter
-    measure: Callable[[Floats], Floats]
-    curve: Callable[[Any, Any, Library], Any]
+    Parameters
+    ----------
+    name : str
+        What summaries and saved files call it.
+    formula : callable
+        ``formula(p, *parameters, xp)``: w at an array of probabilities strictly between 0 and 1,
+        rising from 0 to 1. `xp` is NumPy or PyTensor, so write ``xp.exp`` and ``xp.log``.
+    parameters : list of Parameter
+        In the order of the formula's arguments.
 
-    def features(self, probabilities: Floats) -> list[Floats]:
-        """What `masses` needs to know of rising outcomes, whatever the parameter."""
-        padding = [(0, 0)] * (probabilities.ndim - 1)
-        above = np.pad(probabilities[..., ::-1].cumsum(axis=-1)[..., ::-1], [*padding, (0, 1)])
-        tails = above / above[..., :1]
-        inner = (tails > 0) & (tails < 1)
-        measures = self.measure(np.where(inner, tails, 0.5))
-        sure = -np.diff(1.0 * (tails >= 1))
-        return [
-            sure,
-            1.0 * inner[..., :-1],
-            -1.0 * inner[..., 1:],
-            measures[..., :-1],
-            measures[..., 1:],
-        ]
+    Examples
+    --------
+    >>> power = vb.Parameter("power", neutral=1, prior=(0.5, 2), bounds=(0.1, 10), transform="log")
+    >>> pessimism = vb.Weighting("power", lambda p, power, xp: p**power, [power])
+    >>> list(vb.fit_mle(choices, weighting=pessimism).parameters)
+    ['power']
+    """
 
-    def masses(self, features: list[Any], value: Any, xp: Library = np) -> Any:
-        """Decision weights. They are linear in the first three features."""
-        sure, adds, takes, at_least, beyond = features
-        return sure + adds * self.curve(at_least, value, xp) + takes * self.curve(beyond, value, xp)
+    def __init__(
+        self, name: str, formula: Callable[..., Any], parameters: Sequence[Parameter]
+    ) -> None:
+        super().__init__(name, formula, parameters)
+        with np.errstate(all="ignore"):
+            curve = self(np.linspace(0, 1, 21), self.typical)
+        if not (np.diff(curve) >= 0).all():
+            raise InputError(
+                f"The weighting {name!r} does not rise from 0 to 1, with {self.typical}. Check "
+                "the formula."
+            )
+
+    def __call__(self, x: Any, values: Values, xp: Library = np) -> Any:
+        """w at a vector of probabilities, with shape (..., len(x)). It keeps 0 and 1."""
+        inside = (x > 0) & (x < 1)
+        return xp.where(inside, super().__call__(xp.where(inside, x, 0.5), values, xp), x)
 
 
-WEIGHTINGS = {
-    "prelec": Weighting(
-        Parameter("gamma", (np.log(0.1), np.log(5)), neutral=0.0, mean=-0.2, deviation=0.5),
-        measure=lambda p: np.log(-np.log(p)),
-        curve=lambda measures, gamma, xp: xp.exp(-xp.exp(gamma * measures)),
+def prelec(p: Any, gamma: Any, xp: Library) -> Any:
+    """Prelec (1998). Below a gamma of 1, small chances of extreme outcomes are overweighted."""
+    return xp.exp(-((-xp.log(p)) ** gamma))
+
+
+GAMMA = Parameter(
+    "gamma",
+    neutral=1,
+    prior=(np.exp(-0.2 - 0.5 * Z_90), np.exp(-0.2 + 0.5 * Z_90)),
+    bounds=(0.1, 5),
+    transform="log",
+)
+WEIGHTINGS = {"prelec": Weighting("prelec", prelec, [GAMMA])}
+
+
+def tail_probabilities(outcomes: Any, probabilities: Any, xp: Library = np) -> tuple[Any, Any]:
+    """For each branch, the probability of a better one: with the branch itself, and without.
+
+    Branches lie along the last axis, in any order. Of equal outcomes, the later ranks higher.
+    """
+    place = xp.arange(outcomes.shape[-1])
+    other, own = outcomes[..., None, :], outcomes[..., :, None]
+    later = place[None, :] - place[:, None]
+    order = xp.where(other > own, 1, xp.where(other < own, -1, later))
+    better, worse = (
+        (probabilities[..., None, :] * kept).sum(axis=-1) for kept in (order > 0, order < 0)
     )
-}
-
-
-def unweighted(probabilities: Floats) -> Floats:
-    return probabilities
-
-
-def weigher(name: str | None, parameters: Mapping[str, ArrayLike]) -> Weigh:
-    """The weighting of this name, at one value of its parameter or at a stack of them."""
-    if name is None:
-        return unweighted
-    weighting = WEIGHTINGS[name]
-    value = np.asarray(parameters[weighting.parameter.name])[..., None]
-    return lambda probabilities: weighting.masses(weighting.features(probabilities), value)
-
-
-def ranked(choices: Choices) -> Choices:
-    """The same choices, with each lottery's outcomes in rising order."""
-    order = choices.outcomes.argsort(axis=-1)
-    outcomes, probabilities = (
-        np.take_along_axis(values, order, -1)
-        for values in (choices.outcomes, choices.probabilities)
-    )
-    return replace(choices, outcomes=outcomes, probabilities=probabilities)
-
-
-def as_felt(choices: Choices, weigh: Weigh) -> Choices:
-    """Choices with decision weights for probabilities, to which expected utility then applies."""
-    if weigh is unweighted:
-        return choices
-    choices = ranked(choices)
-    return replace(choices, probabilities=weigh(choices.probabilities))
+    # As shares of a total, so that a certainty is exactly 1, where w can be infinitely steep.
+    total = (better + probabilities) + worse
+    return (better + probabilities) / total, better / total

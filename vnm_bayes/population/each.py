@@ -9,12 +9,13 @@ import pandas as pd
 
 from vnm_bayes.backends.bayes import infer
 from vnm_bayes.backends.mle import estimate
+from vnm_bayes.backends.sampling import check_run
 from vnm_bayes.data.choices import Choices, check_choices
 from vnm_bayes.data.labels import ByLabel
 from vnm_bayes.data.seeds import Seed, person_seed, whole_seed
 from vnm_bayes.errors import InputError, SolverError, check_level, check_option, warn
-from vnm_bayes.model.assumptions import Assumptions
-from vnm_bayes.model.prior import assumed, domain_of
+from vnm_bayes.model.assumptions import KEYWORDS, Assumptions
+from vnm_bayes.model.prior import assumed, domain_of, joint_prior
 from vnm_bayes.parallel import run_all
 from vnm_bayes.population.tables import people_table, person_row
 from vnm_bayes.result.fit import Fit
@@ -110,7 +111,7 @@ def fit_each(
     prior = options.get("prior")
     if (domain := domain_of(prior, options.pop("domain", None))) is not None:
         choices = choices.on_domain(domain)
-    shared = {name: options.pop(name) for name in vars(Assumptions()) if name in options}
+    shared = {name: options.pop(name) for name in KEYWORDS if name in options}
     assumptions = assumed(prior, **shared)
     for name in options.keys() - OPTIONS[method]:
         raise InputError(f"method={method!r} takes no {name}=; leave it out.")
@@ -140,6 +141,9 @@ def _fit(
         assumptions.admit(choices)
         if method == "mle":
             return estimate(choices, assumptions, **options)
-        return infer(choices, assumptions, **options, seed=seed, progress=False)
+        prior = joint_prior(options.get("prior"), choices, assumptions)
+        draws, chains = options.get("draws"), options.get("chains", 4)
+        check_run(draws, chains)
+        return infer(choices, prior, draws, chains, seed, progress=False)
     except Exception as error:
         return str(error) if isinstance(error, InputError | SolverError) else repr(error)

@@ -9,34 +9,36 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats, Indices
-from vnm_bayes.backends.answer_flags import posterior_flags
-from vnm_bayes.backends.sampling import Effort, check_run, convergence, sample
+from vnm_bayes.backends.mle import estimate
+from vnm_bayes.backends.sampling import Settings, check_run, convergence, sample
 from vnm_bayes.data.choices import Choices, check_choices
 from vnm_bayes.data.seeds import Seed, whole_seed
 from vnm_bayes.errors import InputError, check_option, warned
-from vnm_bayes.model.answers import Answers
-from vnm_bayes.model.prior import Prior, assumed, prior_on
+from vnm_bayes.model.assumptions import keywords_in
+from vnm_bayes.model.prior import Prior, assumed, joint_prior, sigma_range
+from vnm_bayes.model.utility import Family
+from vnm_bayes.model.weighting import Weighting
 from vnm_bayes.population import gibbs
-from vnm_bayes.population.graph import PopulationGraph
+from vnm_bayes.population.density import PopulationDensity
 from vnm_bayes.population.hierarchy import Hierarchy, State, stacked
 from vnm_bayes.population.members import answering_people, check_members, group_numbers, listed
-from vnm_bayes.population.person import STANDARD
+from vnm_bayes.population.person import CRITERIA
 from vnm_bayes.population.posterior import PopulationDraws
 from vnm_bayes.population.result import Population
-from vnm_bayes.result.export import shown_outcomes
 from vnm_bayes.result.flags import flag
+from vnm_bayes.result.summary import shown_outcomes
 
 # Beyond either of these, full sampling takes more than a few minutes.
 MOST_PEOPLE, MOST_ANSWERS = 150, 30_000
-EFFORT = Effort(
-    STANDARD,
-    first=500,
-    most=1000,
+SETTINGS = Settings(
+    CRITERIA,
+    first_draws=500,
+    most_draws=1000,
     tune=400,
     target_accept=0.95,
     most_runs=3,
     most_doublings=2,
-    deepest=8,
+    max_depth=8,
 )
 # No one's sigma is below this share of the low end of the prior's range. Otherwise people who never
 # contradict themselves drive the spread of precisions to thousands, where no sampler can move.
@@ -55,9 +57,9 @@ def fit_population(
     lipschitz: None = None,
     max_precision: None = None,
     sigma: float | None = None,
-    family: str | None = None,
+    family: str | Family | None = None,
     noise: str | None = None,
-    weighting: str | None = None,
+    weighting: str | Weighting | None = None,
     prior: Prior | None = None,
     draws: int | None = None,
     chains: int | None = None,
@@ -110,16 +112,7 @@ def fit_population(
         raise InputError(
             f"prior= is a {type(prior).__name__}; for a population give vb.Prior(...)."
         )
-    assumptions = assumed(
-        prior,
-        shape=shape,
-        lipschitz=lipschitz,
-        max_precision=max_precision,
-        sigma=sigma,
-        family=family,
-        noise=noise,
-        weighting=weighting,
-    )
+    assumptions = assumed(prior, **keywords_in(locals()))
     everyone = choices if domain is None else choices.on_domain(domain)
     choices = answering_people(everyone)
     check_members(everyone, choices)
@@ -130,26 +123,28 @@ def fit_population(
     check_option("method", method, METHODS)
     run, usual_chains = METHODS[method]
     chains = usual_chains if chains is None else chains
-    check_run(draws, chains)
 
-    trait_prior = prior_on(prior, choices.domain, choices.small_stake, assumptions)
+    person_prior = joint_prior(prior, choices, assumptions)
+    check_run(draws, chains, person_prior.size * len(choices.people))
     if assumptions.sigma is None:
-        trait_prior = replace(trait_prior, floor=FLOOR * (prior or Prior()).sigma[0])
+        person_prior = replace(
+            person_prior, floor=FLOOR * sigma_range(prior or Prior(), choices)[0]
+        )
     hierarchy = Hierarchy(
-        Answers.of(choices, trait_prior.chooser, people),
-        trait_prior,
+        person_prior.model.compile(choices, people),
+        person_prior,
         group_numbers(choices, people, by),
     )
     state, flags, details = run(
         hierarchy, shown_outcomes(choices, 8), draws, chains, whole_seed(seed), progress
     )
     posterior = PopulationDraws(
-        trait_prior, hierarchy.groups, state._replace(people=state.people.astype(np.float32))
+        person_prior, hierarchy.groups, state._replace(people=state.people.astype(np.float32))
     )
     if backwards := _reversed(choices, people, hierarchy, posterior):
         flags |= flag("reversed_people", people=listed(backwards))
-    if trait_prior.floor * np.median(posterior.typical().precisions) > 0.6:
-        flags |= flag("noiseless", floor=trait_prior.floor)
+    if person_prior.floor * np.median(posterior.typical().sample.values["precision"]) > 0.6:
+        flags |= flag("noiseless", floor=person_prior.floor)
     return warned(Population(method, everyone, by, posterior, flags, details, progress))
 
 
@@ -164,17 +159,19 @@ def _full(
     seed: int,
     progress: bool,
 ) -> Run:
-    graph = PopulationGraph(hierarchy, *gibbs.pilot(hierarchy, seed))
+    density = PopulationDensity(hierarchy, *gibbs.pilot(hierarchy, seed))
 
     def states(points: Floats) -> State:
-        return stacked([stacked([graph.state(point) for point in chain]) for chain in points])
+        return stacked([stacked([density.state(point) for point in chain]) for chain in points])
 
-    def watched(points: Floats) -> Floats:
+    def monitored(points: Floats) -> Floats:
         posterior = PopulationDraws(hierarchy.prior, hierarchy.groups, states(points))
-        return np.dstack([posterior.watched(outcomes), posterior.typical().precisions])
+        return np.dstack(
+            [posterior.monitored(outcomes), posterior.typical().sample.values["precision"]]
+        )
 
-    points, _, checks = sample(graph, watched, EFFORT, draws, chains, seed, progress)
-    return states(points), STANDARD.flags(checks), checks
+    points, _, checks = sample(density, monitored, SETTINGS, draws, chains, seed, progress)
+    return states(points), CRITERIA.flags(checks), checks
 
 
 def _approximate(
@@ -186,7 +183,7 @@ def _approximate(
     progress: bool,
 ) -> Run:
     state = gibbs.sample(hierarchy, draws, chains, seed, progress)
-    series = PopulationDraws(hierarchy.prior, hierarchy.groups, state).watched(outcomes)
+    series = PopulationDraws(hierarchy.prior, hierarchy.groups, state).monitored(outcomes)
     halves = np.vstack([half.mean(axis=1) for half in np.array_split(series, 2, axis=1)])
     apart = float(np.ptp(halves, axis=0).max())
     checks = convergence(series) | {"disagreement": apart, "seed": seed}
@@ -201,11 +198,10 @@ def _reversed(
     choices: Choices, people: Indices, hierarchy: Hierarchy, posterior: PopulationDraws
 ) -> list[Hashable]:
     """Those whose answers look reversed. Only people who are fitted badly are examined."""
-    answers = hierarchy.answers
-    coin_flips = -np.log(2) * answers.by_person(answers.totals.sum(axis=1))
-    fits = hierarchy.log_likelihoods(posterior.state.people[0, -1])
+    null = -np.log(2) * np.bincount(people, choices.counts * choices.answered)
+    log_likelihoods = hierarchy.log_likelihoods(posterior.state.people[0, -1])
     return [
         choices.people[index]
-        for index in np.flatnonzero(fits < 0.9 * coin_flips).tolist()
-        if "reversed" in posterior_flags(choices[people == index], posterior.person(index))
+        for index in np.flatnonzero(log_likelihoods < 0.9 * null).tolist()
+        if "reversed" in estimate(choices[people == index], hierarchy.prior.assumptions).flags
     ]

@@ -1,7 +1,7 @@
 """The model of a population.
 
-A person is a vector of *normals*: their traits' coordinates, in units in which the prior for one
-person alone is standard normal. Then
+A person is a vector of *normals*: their unconstrained parameters, in units in which the prior for
+one person alone is standard normal. Then
 
     person ~ Normal(mean of their group, covariance)
     each group's mean ~ Normal(0, I)
@@ -17,10 +17,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vnm_bayes.arrays import Floats, Indices
-from vnm_bayes.model.answers import Answers
+from vnm_bayes.arrays import Floats, Indices, matvec
+from vnm_bayes.model.joint_prior import JointPrior
+from vnm_bayes.model.links import LOGIT
 from vnm_bayes.model.parameter import Library
-from vnm_bayes.model.prior import TraitPrior
+from vnm_bayes.model.trials import Trials
 
 SCALE_SHAPE = 0.5
 SCALE_RATE = 0.5
@@ -42,18 +43,18 @@ def stacked(states: list[State]) -> State:
 class Hierarchy:
     """Everyone's answers, the prior for one person, and the number of each person's group."""
 
-    answers: Answers
-    prior: TraitPrior
+    trials: Trials
+    prior: JointPrior
     groups: Indices
 
     @property
     def size(self) -> int:
-        return self.prior.chooser.size
+        return self.prior.size
 
     @property
     def degrees(self) -> int:
         """Answers measure a concave or convex curve's many bends too poorly for a looser prior."""
-        return self.size + (8 if self.prior.chooser.assumptions.shape == "increasing" else 20)
+        return self.size + (8 if self.prior.assumptions.shape == "increasing" else 20)
 
     @cached_property
     def members(self) -> Floats:
@@ -69,25 +70,33 @@ class Hierarchy:
         shape, rate = self.scale_given(trace, degrees)
         return -shape * xp.log(rate)
 
+    def log_odds(self, people: Any, xp: Library = np) -> Any:
+        """From normals of shape (..., people, size)."""
+        return self.prior.model.log_odds(self.prior.values(people, xp), self.trials, xp)
+
     def log_likelihoods(self, people: Floats) -> Floats:
+        """Each person's."""
         with np.errstate(all="ignore"):
-            return np.nan_to_num(
-                self.answers.log_likelihoods(self.prior.traits(people)), nan=-np.inf
-            )
+            terms = self.prior.model.log_likelihood(self.prior.values(people), self.trials)
+        return np.nan_to_num(np.add.reduceat(terms, self._starts), nan=-np.inf)
 
     def quadratic(self, people: Floats) -> tuple[Floats, Floats]:
         """H and h for each person: nearby, the log-likelihood is about ``h v - v H v / 2``."""
-        answers = self.answers
-        margins = answers.margins(self.prior.traits(people))
-        steps = people + 1e-6 * np.eye(self.size)[:, None]
-        slopes = (
-            np.stack([answers.margins(self.prior.traits(step)) - margins for step in steps], 1)
+        log_odds = self.log_odds(people)
+        jacobian = (
+            np.array(
+                [self.log_odds(people + step) - log_odds for step in 1e-6 * np.eye(self.size)]
+            ).T
             / 1e-6
         )
-        terms = answers.chooser.noise.terms(
-            margins.ravel(), answers.leads.ravel(), answers.totals.ravel()
-        )
-        residuals, curvatures = (values.reshape(len(margins), 1, -1) for values in terms[1:])
-        information = answers.by_person((slopes * curvatures) @ slopes.mT)
-        gradient = answers.by_person((slopes * residuals).sum(axis=-1))
-        return information, gradient + np.matvec(information, people)
+        _, residuals, curvatures = LOGIT.terms(log_odds, self.trials.centred, self.trials.counts)
+        scaled = np.split(jacobian * np.sqrt(curvatures)[:, None], self._starts[1:])
+        information = np.array([own.T @ own for own in scaled])
+        gradient = np.add.reduceat(jacobian * residuals[:, None], self._starts)
+        return information, gradient + matvec(information, people)
+
+    @cached_property
+    def _starts(self) -> Indices:
+        """Each person's first question."""
+        assert self.trials.owners is not None
+        return np.searchsorted(self.trials.owners, np.arange(len(self.groups)))

@@ -1,5 +1,6 @@
 """Draws of a population, and what they say about its typical person and its spread."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,16 +8,17 @@ import numpy as np
 from scipy import special
 
 from vnm_bayes.arrays import Floats, Indices
-from vnm_bayes.model.prior import TraitPrior
+from vnm_bayes.model.joint_prior import JointPrior
+from vnm_bayes.model.preferences import Preferences
 from vnm_bayes.population.hierarchy import State
 from vnm_bayes.result.draws import Draws
 
 
 @dataclass(frozen=True, eq=False)
 class PopulationDraws:
-    """`state` runs by chain and draw. `groups` numbers each person's group."""
+    """`state` has leading axes (chains, draws). `groups` numbers each person's group."""
 
-    prior: TraitPrior
+    prior: JointPrior
     groups: Indices
     state: State
 
@@ -31,69 +33,78 @@ class PopulationDraws:
         from scipy.stats import qmc
 
         exponent = int(np.clip(np.log2(4 * len(self.groups)), 6, 9))
-        half = special.ndtri(qmc.Sobol(len(self.prior.mean), rng=0).random_base2(exponent))
+        half = special.ndtri(qmc.Sobol(self.prior.size, rng=0).random_base2(exponent))
         half = half @ np.linalg.inv(np.linalg.cholesky(half.T @ half / len(half))).T
         return np.vstack([half, -half])
 
     def _crowd(self, group: int, chain: int) -> Floats:
-        """The traits of imagined members of a group, by draw and member."""
+        """The normals of imagined members of a group, with shape (draws, members, size)."""
         roots = np.linalg.cholesky(self.state.covariance[chain])
-        return self.prior.traits(self.state.means[chain, :, group, None] + self._normals @ roots.mT)
+        return self.state.means[chain, :, group, None] + self._normals @ roots.mT
+
+    def _over_crowds(self, statistic: Callable[[Floats], Floats]) -> Floats:
+        """A statistic of each crowd, with leading axes (groups, chains, draws)."""
+        chains, groups = range(len(self.state.means)), range(len(self.shares))
+        return np.array(
+            [[statistic(self._crowd(group, chain)) for chain in chains] for group in groups]
+        )
 
     @cached_property
-    def _centres(self) -> Floats:
-        """By group, chain and draw: the mean of the weights' shares and of the other traits."""
-        chooser, chains = self.prior.chooser, range(len(self.state.means))
-        return np.array(
-            [
-                [chooser.pinned(self._crowd(group, chain), 1.0).mean(axis=1) for chain in chains]
-                for group in range(len(self.shares))
-            ]
-        )
+    def _mean_utilities(self) -> Floats:
+        return self._over_crowds(lambda crowd: self.prior.values(crowd)["utility"].mean(axis=1))
 
     def _mix(self, group: int | None) -> Floats:
         return self.shares if group is None else np.eye(len(self.shares))[group]
 
     def typical(self, group: int | None = None) -> Draws:
         """The mean curve, at the median precision and parameters, of a group or of everyone."""
-        chooser, mix = self.prior.chooser, self._mix(group)
-        precisions = chooser.precisions(self.prior.traits(mix @ self.state.means))
-        return Draws(
-            self.prior, chooser.pinned(np.tensordot(mix, self._centres, 1), precisions), {}
-        )
+        prior, mix = self.prior, self._mix(group)
+        centre = prior.mean + mix @ self.state.means @ prior.root.T
+        if prior.lambda_at_ends:  # the mean is then that of the losses' share of the utility
+            mean, row = prior.mean[1], prior.root[1]
+            shares = self._over_crowds(lambda crowd: special.expit(mean + crowd @ row).mean(axis=1))
+            centre[..., 1] = special.logit(np.tensordot(mix, shares, 1))
+        values = prior.constrained(centre)
+        if prior.slopes is not None:
+            values["utility"] = np.tensordot(mix, self._mean_utilities, 1)
+        return Draws(Preferences(prior.model, values), prior)
 
     def spread(self, outcomes: Floats) -> tuple[Floats, list[str]]:
         """Deviations within groups, by chain and draw: of u at the outcomes, then of the named."""
-        chooser = self.prior.chooser
-        knots = np.r_[self.prior.domain.low, outcomes]
-        variances = []
-        for group, chain in np.ndindex(len(self.shares), len(self.state.means)):
-            crowd = self._crowd(group, chain)
-            named = {"log precision": np.log(chooser.precisions(crowd)), **chooser.report(crowd)}
-            if chooser.assumptions.sigma:
-                del named["log precision"]
-            if "lambda" in named:
-                named["log lambda"] = np.log(named.pop("lambda"))
-            utilities = chooser.generators.values(chooser.pinned(crowd, 1.0), knots)[..., 1:]
-            variances.append(np.dstack([utilities, *named.values()]).var(axis=1))
-        by_group = np.reshape(variances, (len(self.shares), -1, *variances[0].shape))
-        return np.sqrt(np.tensordot(self.shares, by_group, 1)), list(named)
+        model = self.prior.model
+        names = ["precision"] * (not self.prior.assumptions.sigma) + model.reported
+        names.sort(key=lambda name: name == "lambda")
+        ratios = ("precision", "lambda")
 
-    def watched(self, outcomes: Floats) -> Floats:
-        """What must converge: each group's mean utility at the outcomes, and its spread."""
-        knots = np.r_[self.prior.domain.low, outcomes]
-        means = self.prior.chooser.generators.values(self._centres, knots)[..., 1:]
+        def variances(crowd: Floats) -> Floats:
+            values = self.prior.values(crowd)
+            named = (np.log(values[name]) if name in ratios else values[name] for name in names)
+            return np.asarray(np.dstack([model.utility(outcomes, values), *named]).var(axis=1))
+
+        deviations = np.sqrt(np.tensordot(self.shares, self._over_crowds(variances), 1))
+        return deviations, [f"log {name}" if name in ratios else name for name in names]
+
+    def monitored(self, outcomes: Floats) -> Floats:
+        """What must converge: each group's typical utility at the outcomes, and its spread."""
+        typicals = (self.typical(group).sample for group in range(len(self.shares)))
+        means = (one.model.utility(outcomes, one.values) for one in typicals)
         return np.dstack([*means, self.spread(outcomes)[0][..., : len(outcomes)]])
 
     def person(self, index: int) -> Draws:
-        traits = self.prior.traits(self.state.people[:, :, index].astype(float))
-        return Draws(self._newcomers[self.groups[index]], traits, {})
+        """Their prior is the distribution of their group."""
+        normals, prior = (
+            self.state.people[:, :, index].astype(float),
+            self._predictives[self.groups[index]],
+        )
+        whitened = prior.whitened(self.prior.mean + normals @ self.prior.root.T)
+        sample = Preferences(prior.model, self.prior.values(normals))
+        return Draws(sample, prior, -np.vecdot(whitened, whitened) / 2)
 
     @cached_property
-    def _newcomers(self) -> list[TraitPrior]:
-        return [self.newcomer(group) for group in range(len(self.shares))]
+    def _predictives(self) -> list[JointPrior]:
+        return [self.predictive(group) for group in range(len(self.shares))]
 
-    def newcomer(self, group: int | None = None) -> TraitPrior:
+    def predictive(self, group: int | None = None) -> JointPrior:
         """The normal distribution with the moments of one more person, of a group or of any."""
         means, mix, root = self.state.means, self._mix(group), self.prior.root
         mean = mix @ means.mean(axis=(0, 1))
@@ -102,5 +113,7 @@ class PopulationDraws:
             self.state.covariance.mean(axis=(0, 1)) + apart.T @ apart / means[..., 0, 0].size
         )
         return replace(
-            self.prior, mean=self.prior.mean + root @ mean, covariance=root @ covariance @ root.T
+            self.prior,
+            mean=self.prior.mean + root @ mean,
+            root=root @ np.linalg.cholesky(covariance),
         )

@@ -17,8 +17,9 @@ from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.labels import ByLabel, find_label, label_key
 from vnm_bayes.errors import InputError, check_level
 from vnm_bayes.model.assumptions import Assumptions
-from vnm_bayes.model.prior import TraitPrior
+from vnm_bayes.model.joint_prior import JointPrior
 from vnm_bayes.parallel import tracked
+from vnm_bayes.population.hierarchy import State
 from vnm_bayes.population.members import answering_people
 from vnm_bayes.population.person import checked_member
 from vnm_bayes.population.posterior import PopulationDraws
@@ -26,9 +27,12 @@ from vnm_bayes.population.tables import contrast, medians, people_table, person_
 from vnm_bayes.result import display
 from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.fit import Fit
+from vnm_bayes.result.fit import facts as fit_facts
 from vnm_bayes.result.interval import interval_name
-from vnm_bayes.result.quantities import named_outcomes
+from vnm_bayes.result.summary import named_outcomes
 
+# The dimensions of each part of a `State`.
+DIMENSIONS = (("group", "row"), ("row", "column"), ("person", "row"))
 # The flags of a study that also hold for each of its people.
 PEOPLES_FLAGS = ("sampling", "noiseless")
 
@@ -79,7 +83,7 @@ class Population(Mapping[Hashable, Fit]):
     @property
     def assumptions(self) -> Assumptions:
         """The shape, and any rival model."""
-        return self.uncertainty.prior.chooser.assumptions
+        return self.uncertainty.prior.assumptions
 
     @property
     def domain(self) -> Domain:
@@ -87,9 +91,9 @@ class Population(Mapping[Hashable, Fit]):
         return self.choices.domain
 
     @cached_property
-    def newcomer(self) -> TraitPrior:
+    def predictive(self) -> JointPrior:
         """What ``prior=population`` stands for: a person from any of the groups."""
-        return self.uncertainty.newcomer()
+        return self.uncertainty.predictive()
 
     @cached_property
     def typical(self) -> Fit:
@@ -121,7 +125,7 @@ class Population(Mapping[Hashable, Fit]):
         >>> bool(population.spread([50]).loc["u(50)", "estimate"] < 0.1)
         True
         """
-        points = self._outcomes(outcomes)
+        points = named_outcomes(self.domain, self._outcomes(outcomes))
         deviations, names = self.uncertainty.spread(np.array([*points.values()]))
         return medians(
             dict(zip([*points, *names], np.moveaxis(deviations, -1, 0), strict=True)), level
@@ -150,7 +154,7 @@ class Population(Mapping[Hashable, Fit]):
             raise InputError("There are no groups; fit again with by= naming their column.")
         names, points = list(self.groups), self._outcomes(outcomes)
         base = 0 if baseline is None else find_label(names, baseline, self.by)[0]
-        typicals = [self.uncertainty.typical(group) for group in range(len(names))]
+        typicals = list(self.groups.values())
         tables = {
             f"{names[group]} - {names[base]}": contrast(typical, typicals[base], points, level)
             for group, typical in enumerate(typicals)
@@ -191,15 +195,15 @@ class Population(Mapping[Hashable, Fit]):
         choices, chances = choices.on_domain(self.domain), np.empty(len(choices))
         for person, rows in tracked(choices.rows_by_person().items(), "People", self._progress):
             if person in self:
-                draws = self[person].uncertainty
+                values = self[person].uncertainty.people.values
             elif label_key(person) in map(label_key, self.choices.people):
-                draws = Draws(self.newcomer, self.newcomer.draw(2000, np.random.default_rng(0)), {})
+                values = self.predictive.draw(2000, np.random.default_rng(0))
             else:
                 raise InputError(
                     f"Person {person!r} is not in this population; for someone new, use "
                     "fit_bayes(their_choices, prior=population)."
                 )
-            chances[rows] = draws.predict(choices[rows])
+            chances[rows] = self.predictive.model.predict(values, choices[rows])
         return chances
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -211,9 +215,26 @@ class Population(Mapping[Hashable, Fit]):
         >>> vb.load(folder / "study.nc")[1].sigma == population[1].sigma
         True
         """
-        from vnm_bayes.population.storage import save
+        import xarray as xr
 
-        save(self, path)
+        from vnm_bayes.result import netcdf
+
+        posterior = self.uncertainty
+        facts = {
+            "method": self.method,
+            "by": self.by,
+            "assumptions": self.assumptions.to_json(),
+            "flags": self._flags,
+            "details": self._details,
+        }
+        parts = zip(State._fields, DIMENSIONS, posterior.state, strict=True)
+        draws = {name: (("chain", "draw", *dims), values) for name, dims, values in parts}
+        groups = {
+            "choices": netcdf.choices_group(self.choices),
+            "joint_prior": netcdf.prior_group(posterior.prior),
+            "draws": xr.Dataset(draws | {"groups": ("person", posterior.groups)}),
+        }
+        netcdf.write(path, "Population", groups, facts)
 
     def __getitem__(self, person: Hashable) -> Fit:
         index = self._index[person]
@@ -254,9 +275,8 @@ class Population(Mapping[Hashable, Fit]):
             "typical person", choices.pooled(), self.assumptions, draws, self._flags, self._details
         )
 
-    def _outcomes(self, outcomes: ArrayLike | None) -> dict[str, float]:
-        points = None if outcomes is None else self.domain.check(outcomes).ravel()
-        return named_outcomes(self.domain, points)
+    def _outcomes(self, outcomes: ArrayLike | None) -> Floats | None:
+        return None if outcomes is None else self.domain.check(outcomes).ravel()
 
     def __repr__(self) -> str:
         return display.text_table(*facts(self), self.flags)
@@ -267,12 +287,13 @@ class Population(Mapping[Hashable, Fit]):
 
 def _disposable(fit: Fit) -> Fit:
     """A copy to cache curves on, as those of thousands of people would fill the memory."""
-    assert isinstance(fit.uncertainty, Draws)
-    return replace(fit, uncertainty=replace(fit.uncertainty))
+    draws = fit.uncertainty
+    assert isinstance(draws, Draws)
+    return replace(fit, uncertainty=replace(draws, sample=replace(draws.sample)))
 
 
 def facts(population: Population) -> tuple[str, dict[str, str]]:
-    typical = display.facts(population.typical)[1]
+    typical = fit_facts(population.typical)[1]
     sizes = zip(population.groups, np.bincount(population.uncertainty.groups), strict=False)
     spread = population.spread()["estimate"]
     answers = population.choices.n_answers

@@ -8,12 +8,12 @@ import pandas as pd
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.errors import SolverError, check_level
+from vnm_bayes.model.quantities import Named, Quantity
 from vnm_bayes.result import display
 from vnm_bayes.result.draws import Draws, equal_tails
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.interval import Interval, interval_name
-from vnm_bayes.result.quantities import named_stakes
-from vnm_bayes.result.uncertainty import offsetting_gain
+from vnm_bayes.result.summary import quantities, reported
 
 
 def person_row(result: Fit | str, level: float) -> dict[str, Any]:
@@ -34,26 +34,16 @@ def people_table(rows: list[dict[str, Any]], people: Iterable[Hashable], name: s
     return table[[*table.columns.drop(["flags", "error"]), "flags", "error"]]
 
 
-def contrast(one: Draws, baseline: Draws, outcomes: dict[str, float], level: float) -> pd.DataFrame:
+def contrast(one: Fit, baseline: Fit, outcomes: Floats | None, level: float) -> pd.DataFrame:
     """The differences in what `Fit.summary` shows, and how likely each is to be positive."""
-    own, base = (_quantities(draws, outcomes) for draws in (one, baseline))
+    shown: dict[str, Quantity] = {} if one.assumptions.sigma else {"precision": Named("precision")}
+    shown |= quantities(one.model, one.domain, outcomes)
+    shown |= {name: Named(name) for name in reported(one.uncertainty)}
+    own, base = one.uncertainty.people, baseline.uncertainty.people
     with np.errstate(invalid="ignore"):
-        differences = {name: own[name] - base[name] for name in own}
+        differences = {name: quantity(own) - quantity(base) for name, quantity in shown.items()}
     positive = [np.nan if np.isnan(one).any() else (one > 0).mean() for one in differences.values()]
     return medians(differences, level).assign(positive=positive)
-
-
-def _quantities(draws: Draws, outcomes: dict[str, float]) -> dict[str, Floats]:
-    """The draws of what `Fit.summary` shows."""
-    domain = draws.prior.domain
-    found = {} if draws.prior.chooser.assumptions.sigma else {"precision": draws.precisions}
-    found |= {name: draws.utilities(np.array(outcome)) for name, outcome in outcomes.items()}
-    found["certainty equivalent"] = draws.equivalents(
-        np.array(domain), lambda weigh: weigh(np.full(2, 0.5))
-    )
-    for name, stake in named_stakes(domain).items():
-        found[name] = draws.equivalents(*offsetting_gain(stake)) / stake
-    return found | draws.reported
 
 
 def medians(draws: dict[str, Floats], level: float) -> pd.DataFrame:

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from vnm_bayes.arrays import Floats
-from vnm_bayes.model.curve import Curve, spread
+from vnm_bayes.model.curve import Curve, onto_knots
+from vnm_bayes.model.quantities import Equivalent
 from vnm_bayes.model.shapes import SHAPES, Cone
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.interval import Interval
@@ -47,7 +48,7 @@ class Investor:
             outcomes = np.minimum(outcomes, domain.high)
         if not domain.excludes(outcomes).any():
             return outcomes.clip(*domain), probabilities
-        return self.fit.theta.knots, spread(self.fit.theta.knots, outcomes, probabilities)
+        return self.fit.theta.knots, onto_knots(self.fit.theta.knots, outcomes, probabilities)
 
     def certainty_equivalent(self, weights: Floats, level: float) -> Interval:
         """As final wealth; NaN where the answers and the chosen extension do not reach."""
@@ -63,7 +64,9 @@ class Investor:
                 mean if concave else min(outcomes.max(), domain.high),
             )
             points, masses = self.inside(outcomes)
-            lower, upper = self.fit.uncertainty.equivalent(points, lambda _: masses, within, level)
+            lower, upper = self.fit.uncertainty.interval(
+                Equivalent(points, lambda _: masses, within), level
+            )
         ends = np.array([sure, lower, upper]) + self.unseen_wealth
         return Interval(*ends, level, self.fit.uncertainty.kind)  # type: ignore[call-arg]
 

@@ -15,10 +15,8 @@ from vnm_bayes.errors import InputError, check_level, check_option, check_positi
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.portfolio.investor import Investor, is_concave
 from vnm_bayes.portfolio.result import Portfolio
-from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.fit import Fit, check_fit
 from vnm_bayes.result.interval import number
-from vnm_bayes.result.region import Region
 from vnm_bayes.solvers.allocation import LP_SOLVERS, Market, maximise_by_cuts, maximise_by_lp
 
 type Caps = float | Mapping[object, float] | ArrayLike
@@ -132,7 +130,6 @@ def _solve(investor: Investor, criterion: str, level: float | None) -> tuple[Flo
     level = (0.9 if tail else 0.95) if level is None else level
     check_level(level)
     plausible = (investor.fit if tail else confidence_set(investor.fit, level=level)).uncertainty
-    assert isinstance(plausible, Draws | Region)
 
     def worst(outcomes: Floats) -> Curve:
         return investor.extended(plausible.worst_case(*investor.inside(outcomes), level))
@@ -159,9 +156,9 @@ def _caps(max_weight: Caps, assets: tuple[object, ...]) -> Floats:
 
 
 def _check_curve(fit: Fit, criterion: str) -> None:
-    fit.assumptions.refuse("The portfolio program", "weighting")
+    fit.model.require("The portfolio program", "expected utility")
     if criterion != "expected":
-        fit.assumptions.refuse(f"criterion={criterion!r}", "family")
+        fit.model.require(f"criterion={criterion!r}", "convex")
     if "no_signal" in fit.flags:
         raise InputError(
             "This fit has no signal: the answers say nothing about utility, and so nothing about a "
@@ -176,7 +173,7 @@ def _check_curve(fit: Fit, criterion: str) -> None:
             "portfolio program would miss its best gambles. Fit again with shape='concave'"
             f"{', in place of the family' * bool(fit.assumptions.family)}."
         )
-    if criterion == "tail" and not isinstance(fit.uncertainty, Draws):
+    if criterion == "tail" and fit.uncertainty.people.size == 1:
         raise InputError("criterion='tail' needs draws; use fit_bayes, or criterion='worst-case'.")
 
 

@@ -15,11 +15,8 @@ from vnm_bayes.model.curve import Curve
 from vnm_bayes.parallel import tracked
 from vnm_bayes.portfolio.investor import Investor, is_concave
 from vnm_bayes.result.display import html_table, interval_table, text_table
-from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.interval import Interval, number
-from vnm_bayes.result.region import Region
-from vnm_bayes.result.slices import FormulaSlices
 from vnm_bayes.solvers.allocation import maximise_by_cuts, regrets
 
 MENU = 100
@@ -169,7 +166,6 @@ class Portfolio:
             raise InputError(
                 "Not every plausible curve is concave; fit again with shape='concave'."
             )
-        assert isinstance(uncertainty, Draws | Region | FormulaSlices)
         curves = uncertainty.curves(self.fit.level)
         if not assumptions.family:
             return curves

@@ -5,9 +5,9 @@ import numpy as np
 from vnm_bayes.data.lottery import Lottery, as_lottery
 from vnm_bayes.diagnostics.confidence import confidence_set
 from vnm_bayes.errors import InputError, check_level, check_option
-from vnm_bayes.model.curve import spread
+from vnm_bayes.model.curve import onto_knots
+from vnm_bayes.model.quantities import gathered
 from vnm_bayes.result.fit import Fit, check_fit
-from vnm_bayes.result.region import gathered
 from vnm_bayes.solvers.maximisers import optimum
 from vnm_bayes.solvers.problem import Problem
 
@@ -42,7 +42,7 @@ def preference_at_risk(
     True
     """
     check_fit(fit)
-    fit.assumptions.refuse("Preference-at-Risk")
+    fit.model.require("Preference-at-Risk", "convex", "logit")
     check_level(delta, "delta")
     check_option("over", over, ["estimate", "maximisers", "confidence set"])
     if "no_signal" in fit.flags:
@@ -56,7 +56,7 @@ def preference_at_risk(
     elif over == "confidence set":
         lowest = confidence_set(fit).expected_utility(lottery).lower
     else:
-        ties = optimum(Problem.of(fit.choices, fit.assumptions)).ties
+        ties = optimum(Problem.of(fit.model, fit.model.compile(fit.choices))).ties
         ties = ties.with_knots(gathered(points, weights)[0])
-        lowest = next(ties.ranges(spread(ties.problem.grid, points, weights)[None]))[0]
+        lowest = next(ties.ranges(onto_knots(ties.problem.grid, points, weights)[None]))[0]
     return float(lowest - fit.sigma * np.log(-np.log(delta)))

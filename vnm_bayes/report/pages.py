@@ -16,8 +16,7 @@ from vnm_bayes.diagnostics.checks import surprises
 from vnm_bayes.files import atomic
 from vnm_bayes.plots.checks import plot_calibration
 from vnm_bayes.plots.curves import plot_utility
-from vnm_bayes.result.display import facts
-from vnm_bayes.result.fit import Fit
+from vnm_bayes.result.fit import Fit, facts
 from vnm_bayes.result.flags import GENERAL
 from vnm_bayes.result.interval import number
 

@@ -5,13 +5,13 @@ import numpy as np
 from vnm_bayes.data.utilities import Utility, scaled_utility
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.result.fit import Fit
-from vnm_bayes.result.region import Region
+from vnm_bayes.result.region import LikelihoodRegion
 
 
 class ConfidenceSet(Fit):
     """What `confidence_set` returns: a `Fit` that can also test a curve."""
 
-    uncertainty: Region
+    uncertainty: LikelihoodRegion
 
     @property
     def threshold(self) -> float:
@@ -24,10 +24,16 @@ class ConfidenceSet(Fit):
         Parameters
         ----------
         utility : callable
+            The curve, in any units.
         sigma : float
             In the units of `utility`, as for `simulate`.
+
+        Returns
+        -------
+        bool
         """
-        problem = self.uncertainty.problem.with_knots(np.linspace(*self.domain, 201))
+        assert self.uncertainty.estimate.problem is not None
+        problem = self.uncertainty.estimate.problem.with_knots(np.linspace(*self.domain, 201))
         theta = scaled_utility(utility, sigma, problem.grid)
         low, high = problem.precisions
         return bool(

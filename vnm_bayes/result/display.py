@@ -2,14 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from html import escape
-from typing import TYPE_CHECKING
+from typing import Any
 
 import pandas as pd
 
-from vnm_bayes.result.interval import Interval, number
-
-if TYPE_CHECKING:
-    from vnm_bayes.result.fit import Fit
+from vnm_bayes.result.interval import Interval
 
 CHECKS = {
     "solver": "{}",
@@ -22,24 +19,8 @@ CHECKS = {
 }
 
 
-def facts(fit: "Fit") -> tuple[str, dict[str, str]]:
-    """What a reader first wants to know; all of it is quick to compute."""
-    quartiles = fit.domain.quartiles
-    who = "".join(f" by {person}" for person in fit.choices.people)
-    utilities = zip(quartiles, fit.utility(quartiles), strict=True)
-    checks = (form.format(fit.details[key]) for key, form in CHECKS.items() if key in fit.details)
-    estimates = ", ".join(
-        f"{name} = {number(value)}" for name, value in fit.uncertainty.estimates.items()
-    )
-    return f"{type(fit).__name__}: {fit.method}, {fit.assumptions}", {
-        "answers": f"{fit.choices.n_answers:,.10g}{who} on the domain {fit.domain}",
-        "utility": ", ".join(f"u({number(x)}) = {u:.3f}" for x, u in utilities),
-        **({"parameters": estimates} if estimates else {}),
-        "noise": f"sigma = {number(fit.sigma)}, precision = {number(fit.precision)}",
-        "log-likelihood": f"{fit.log_likelihood:,.2f}",
-        "checks": ", ".join(checks),
-        "bands": fit.interval_name() + "s",
-    }
+def checks(details: Mapping[str, Any]) -> str:
+    return ", ".join(form.format(details[key]) for key, form in CHECKS.items() if key in details)
 
 
 def text_table(heading: str, rows: dict[str, str], flags: Mapping[str, str]) -> str:

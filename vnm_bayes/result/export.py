@@ -1,87 +1,107 @@
-"""A fit as the DataTree that ArviZ reads."""
+"""Draws as the groups that ArviZ reads."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices
-from vnm_bayes.result.draws import Draws
+from vnm_bayes.errors import InputError
+from vnm_bayes.model.joint_prior import JointPrior
+from vnm_bayes.model.preferences import Preferences
+from vnm_bayes.model.trials import Trials
 
-if TYPE_CHECKING:
-    from vnm_bayes.result.fit import Fit
-
-# With their slopes and the precision, this many stay within ArviZ's limit of 40 panels a figure.
-MOST_OUTCOMES = 18
 SAMPLE = ("chain", "draw")
+# Repeated answers get an entry each, unless that makes more than so many, and so many a row.
+MOST_ENTRIES, MOST_ENTRIES_A_ROW = 2000, 4
+# The pointwise log-likelihood takes 8 bytes for each draw and answer.
+MOST_CELLS = 400_000_000
+PRIOR_DRAWS = 1000
 
 
-def to_datatree(fit: "Fit", outcomes: ArrayLike | None) -> xr.DataTree:
-    points = (
-        shown_outcomes(fit.choices, MOST_OUTCOMES - len(fit.uncertainty.estimates))
-        if outcomes is None
-        else fit.domain.check(outcomes)
-    )
-    points = np.unique(points)
-    # One entry for each answer, so that leaving one out does not leave out its repeats.
-    choices = fit.choices.one_by_one()
-    answers, counts, by_answer = (
-        choices.answers,
-        choices.counts,
-        {"answer": np.arange(len(choices))},
-    )
-    groups = {
-        "estimate": xr.Dataset(
-            {"utility": ("outcome", fit.utility(points)), "precision": fit.precision},
-            {"outcome": points},
-        ),
-        "observed_data": xr.Dataset({"choice": ("answer", answers)}, by_answer),
+def by_draw(arrays: Mapping[str, np.ndarray], *further: str) -> xr.Dataset:
+    """Arrays of shape (chains, draws, ...). A further axis is named after its array by default."""
+    variables = {
+        name: ((*SAMPLE, *(further or [f"{name}_index"]))[: array.ndim], array)
+        for name, array in arrays.items()
     }
-    if isinstance(draws := fit.uncertainty, Draws):
-        by_sample = dict(zip(SAMPLE, map(np.arange, draws.precisions.shape), strict=True))
-        chooser = draws.prior.chooser
-        margins = chooser.margins(draws.traits, chooser.features(choices))
-        pointwise = chooser.noise.log_likelihood(margins, answers * counts, counts)
-        # az.loo refuses an answer whose likelihood never varies, as between two equal lotteries.
-        still = np.ptp(pointwise, axis=(0, 1)) < 1e-9
-        pointwise[..., still] -= np.linspace(0, 1e-9, draws.precisions.size).reshape(
-            *draws.precisions.shape, 1
-        )
-        statistics = {name: (SAMPLE, values) for name, values in draws.statistics.items()}
-        groups |= {
-            "posterior": posterior(draws, points).assign_coords(by_sample),
-            "sample_stats": xr.Dataset(statistics, by_sample),
-            "log_likelihood": xr.Dataset(
-                {"choice": ((*SAMPLE, "answer"), pointwise)}, by_sample | by_answer
-            ),
-            "log_prior": xr.Dataset({"weights": (SAMPLE, draws.log_prior)}, by_sample),
-        }
-    return xr.DataTree.from_dict(groups)
+    group = xr.Dataset(variables)
+    return group.assign_coords({name: np.arange(size) for name, size in group.sizes.items()})
 
 
-def shown_outcomes(choices: Choices, most: int = MOST_OUTCOMES) -> Floats:
-    """Outcomes that were asked about, without the ends, where utility does not vary."""
-    asked = np.unique(choices.outcomes)
-    inner = asked[(asked > choices.domain.low) & (asked < choices.domain.high)]
-    if not inner.size:
-        return np.array([sum(choices.domain) / 2])
-    return np.unique(inner[np.linspace(0, len(inner) - 1, most).round().astype(int)])
-
-
-def posterior(draws: Draws, outcomes: Floats) -> xr.Dataset:
-    """Utility at `outcomes`, its slope on the segment that starts at each, and the precision."""
-    chooser, ends = draws.prior.chooser, np.union1d(outcomes, draws.prior.domain)
-    curves = chooser.theta(chooser.pinned(draws.traits, 1.0), ends)
+def parameters(people: Preferences, outcomes: Floats) -> xr.Dataset:
+    """Utility at `outcomes`, its slope on the segment that starts at each, and the parameters."""
+    utility = people.model.utility
+    ends = np.union1d(outcomes, utility.knots[[0, -1]])
+    heights = np.broadcast_to(utility(ends, people.values), (*people.shape, len(ends)))
+    rises = np.diff(heights)
     # A slope near zero would otherwise be rounding noise.
-    slopes = curves.slopes * (np.diff(curves.values) > 1e-14)
-    return xr.Dataset(
+    slopes = rises * (np.abs(rises) > 1e-14) / np.diff(ends)
+    curves = xr.Dataset(
         {
-            "utility": ((*SAMPLE, "outcome"), curves(outcomes)),
+            "utility": ((*SAMPLE, "outcome"), heights[..., np.searchsorted(ends, outcomes)]),
             "slopes": ((*SAMPLE, "segment"), slopes),
-            "precision": (SAMPLE, draws.precisions),
-            **{name: (SAMPLE, values) for name, values in draws.reported.items()},
         },
         {"outcome": outcomes, "segment": ends[:-1]},
     )
+    named = {name: value for name, value in people.values.items() if name != "utility"}
+    return curves.merge(by_draw(named))
+
+
+def entries(choices: Choices) -> Choices:
+    """One for each answer, so that leaving one out keeps its repeats; or else one for each row."""
+    answered = choices[choices.answered]
+    few = answered.n_answers <= max(MOST_ENTRIES, MOST_ENTRIES_A_ROW * len(answered))
+    return answered.one_by_one() if few else answered
+
+
+def observed(choices: Choices) -> xr.Dataset:
+    """The share of each entry's answers that chose A, and any counts."""
+    rows = entries(choices)
+    variables = {"choice": rows.answers if (rows.answers % 1).any() else rows.answers.astype(int)}
+    if (rows.counts != 1).any():
+        variables["count"] = rows.counts
+    return xr.Dataset(
+        {name: ("answer", values) for name, values in variables.items()},
+        {"answer": np.arange(len(rows))},
+    )
+
+
+def answer_groups(people: Preferences, choices: Choices) -> dict[str, xr.Dataset]:
+    """The pointwise log-likelihood, and one predicted answer for each draw and entry."""
+    trials, draws = Trials.asked(entries(choices)), people.size
+    if draws * len(trials) > MOST_CELLS:
+        raise InputError(
+            f"The log-likelihood of {len(trials):,} answers under {draws:,} draws would take "
+            f"{8e-9 * draws * len(trials):.1f} GB. Leave it out with pointwise=False."
+        )
+    pointwise = np.empty((*people.shape, len(trials)))
+    for block in trials.blocks(people.size):
+        pointwise[..., block] = people.model.log_likelihood(people.values, trials[block])
+    # az.loo refuses an answer whose likelihood never varies, as between two equal lotteries.
+    constant = np.ptp(pointwise, axis=(0, 1)) < 1e-9
+    pointwise[..., constant] -= np.linspace(0, 1e-9, draws).reshape(*people.shape, 1)
+    return {
+        "log_likelihood": by_draw({"choice": pointwise}, "answer"),
+        "posterior_predictive": _predictive(people, trials),
+    }
+
+
+def prior_groups(
+    prior: JointPrior, outcomes: Floats, choices: Choices | None
+) -> dict[str, xr.Dataset]:
+    """Draws from the prior, and their answers to any choices."""
+    normals = np.random.default_rng(0).standard_normal((1, PRIOR_DRAWS, prior.size))
+    people = Preferences(prior.model, prior.values(normals))
+    groups = {"prior": parameters(people, outcomes)}
+    if choices is not None:
+        groups["prior_predictive"] = _predictive(people, Trials.asked(entries(choices)))
+    return groups
+
+
+def _predictive(people: Preferences, trials: Trials) -> xr.Dataset:
+    answers, rng = np.empty((*people.shape, len(trials)), np.int8), np.random.default_rng(0)
+    for block in trials.blocks(people.size):
+        answers[..., block] = people.model.simulate(people.values, trials[block], rng)
+    return by_draw({"choice": answers}, "answer")

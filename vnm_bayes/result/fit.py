@@ -18,8 +18,10 @@ from vnm_bayes.data.lottery import Lottery, as_lottery
 from vnm_bayes.errors import InputError, check_level, check_positive, warn
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.result import display, quantities
-from vnm_bayes.result.interval import Interval, interval_name
+from vnm_bayes.model.model import Model
+from vnm_bayes.model.quantities import Expectation
+from vnm_bayes.result import display, summary
+from vnm_bayes.result.interval import Interval, interval_name, number
 from vnm_bayes.result.uncertainty import Uncertainty
 
 if TYPE_CHECKING:
@@ -72,7 +74,12 @@ class Fit:
         """The outcomes at which utility is 0 and 1."""
         return self.choices.domain
 
-    @cached_property
+    @property
+    def model(self) -> Model:
+        """The utility, the weighting and the choice rule that the assumptions stand for."""
+        return self.uncertainty.model
+
+    @property
     def theta(self) -> Curve:
         """The piecewise-linear estimate of ``u / sigma``, with ``.knots`` and ``.values``."""
         return self.uncertainty.theta
@@ -90,12 +97,14 @@ class Fit:
     @cached_property
     def log_likelihood(self) -> float:
         """Equation (9) at the estimate."""
-        return self.uncertainty.log_likelihood(self.choices)
+        point = self.uncertainty.point
+        trials = point.model.compile(self.choices)
+        return float(point.model.log_likelihood(point.values, trials).sum())
 
     @property
     def parameters(self) -> dict[str, Interval]:
-        """A rival model's ``r`` or ``a``, ``lambda`` and ``gamma``. For a posterior, medians."""
-        return quantities.parameters(self, self.level)
+        """The named parameters, such as ``r`` and ``gamma``. For a posterior, medians."""
+        return summary.parameters(self.uncertainty, self.level)
 
     def utility(self, outcomes: ArrayLike) -> Floats:
         """Return the estimate of u at outcomes inside the domain.
@@ -135,7 +144,7 @@ class Fit:
         points = self.domain.check(np.linspace(*self.domain, 11) if outcomes is None else outcomes)
         index = pd.Index(points.ravel(), name="outcome")
         intervals = (
-            quantities.expectation(self, x, np.ones(1), level) for x in points.reshape(-1, 1)
+            summary.interval_of(self.uncertainty, Expectation.at(x), level) for x in points.flat
         )
         band = display.ends_table(intervals, index, self.interval_name(level))
         band.attrs.update(kind=self.uncertainty.kind, level=level)
@@ -150,8 +159,8 @@ class Fit:
         0.8
         """
         lottery = as_lottery(lottery)
-        outcomes = self.domain.check(lottery.outcomes)
-        return quantities.expectation(self, outcomes, lottery.probabilities, self._level(level))
+        expected = Expectation(self.domain.check(lottery.outcomes), lottery.probabilities)
+        return summary.interval_of(self.uncertainty, expected, self._level(level))
 
     def certainty_equivalent(self, lottery: Lottery, *, level: float | None = None) -> Interval:
         """Return the sure amount c with ``u(c) = E u(lottery)``, in money.
@@ -164,7 +173,8 @@ class Fit:
         >>> equivalent.lower < 64 < equivalent.upper
         True
         """
-        return quantities.certainty_equivalent(self, as_lottery(lottery), self._level(level))
+        sure = summary.certainty_equivalent(self.model, self.domain, as_lottery(lottery))
+        return summary.interval_of(self.uncertainty, sure, self._level(level))
 
     def risk_premium(self, lottery: Lottery, *, level: float | None = None) -> Interval:
         """Return the lottery's mean less its certainty equivalent, in money.
@@ -197,7 +207,7 @@ class Fit:
                 f"Loss aversion at stake={stake:g} needs the loss {-stake:g} and some gains inside "
                 f"the domain, which is {self.domain}. Use a smaller stake, or ask about losses."
             )
-        ratio = quantities.loss_aversion(self, stake, self._level(level))
+        ratio = summary.loss_aversion(self.uncertainty, self.domain, stake, self._level(level))
         if np.isnan(ratio) and self.precision:
             warn(
                 f"No gain up to {self.domain.high:,.10g} offsets an even chance of losing "
@@ -214,7 +224,7 @@ class Fit:
         >>> interval.lower < 10 < interval.upper
         True
         """
-        return quantities.precision(self, self._level(level))
+        return summary.interval_of(self.uncertainty, summary.PRECISION, self._level(level))
 
     def predict(self, choices: Choices | None = None) -> Floats:
         """Return the probability of A in each row; for a posterior, averaged over its draws.
@@ -226,7 +236,10 @@ class Fit:
         """
         choices = self.choices if choices is None else choices
         check_choices(choices)
-        return self.uncertainty.predict(choices.on_domain(self.domain))
+        if own := self.details.get("own terms"):
+            warn(f"These predictions leave out whatever {own} add to the likelihood.")
+        people = self.uncertainty.people
+        return people.model.predict(people.values, choices.on_domain(self.domain))
 
     def summary(self, *, level: float | None = None) -> pd.DataFrame:
         """Tabulate the noise, the curve at its quartiles, and attitudes to risk, with intervals.
@@ -238,29 +251,42 @@ class Fit:
         >>> list(mle.summary().index[:3])
         ['precision', 'sigma', 'u(25)']
         """
-        rows = quantities.summary(self, self._level(level))
+        rows = summary.summary(self.uncertainty, self.domain, self._level(level))
         return display.interval_table(rows, self.interval_name(level))
 
-    def to_datatree(self, outcomes: ArrayLike | None = None) -> "xr.DataTree":
+    def to_datatree(
+        self, outcomes: ArrayLike | None = None, *, pointwise: bool = True
+    ) -> "xr.DataTree":
         """Export for ArviZ.
 
         A posterior has the groups ``posterior`` (``utility``, ``slopes`` and ``precision``),
-        ``sample_stats``, ``log_likelihood`` and ``log_prior``. Every fit has ``estimate`` and
-        ``observed_data``.
+        ``prior``, ``posterior_predictive``, ``prior_predictive``, ``log_likelihood``,
+        ``log_prior`` and ``sample_stats``. Every fit has ``estimate`` and ``observed_data``.
 
         Parameters
         ----------
         outcomes : array_like, optional
             Where to give utility. By default, up to 18 of the outcomes that were asked about.
+        pointwise : bool
+            Whether to include the three groups that have a value for each draw and answer.
 
         Examples
         --------
         >>> posterior.to_datatree()["posterior"]["utility"].dims
         ('chain', 'draw', 'outcome')
         """
-        from vnm_bayes.result.export import to_datatree
+        import xarray as xr
 
-        return to_datatree(self, outcomes)
+        from vnm_bayes.result.export import observed
+
+        points = self._shown if outcomes is None else np.unique(self.domain.check(outcomes))
+        estimate = {"utility": ("outcome", self.utility(points)), "precision": self.precision}
+        groups = {
+            "estimate": xr.Dataset(estimate, {"outcome": points}),
+            "observed_data": observed(self.choices),
+        }
+        groups |= self.uncertainty.inference_groups(self.choices, points, pointwise)
+        return xr.DataTree.from_dict(groups)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one netCDF file that `load` reads back. An existing file is replaced atomically.
@@ -271,13 +297,27 @@ class Fit:
         >>> vb.load(folder / "fit.nc").sigma == mle.sigma
         True
         """
-        from vnm_bayes.result.storage import save
+        from vnm_bayes.result import netcdf
 
-        save(self, path)
+        facts = {
+            "method": self.method,
+            "assumptions": self.assumptions.to_json(),
+            "flags": self._flags,
+            "details": self._details,
+            "level": self.level,
+        }
+        groups = {"choices": netcdf.choices_group(self.choices)}
+        groups |= self.uncertainty.saved_groups(self._shown)
+        netcdf.write(path, type(self).__name__, groups, facts)
 
     def interval_name(self, level: float | None = None) -> str:
         """Name this fit's kind of interval, as in "90% credible interval"."""
         return interval_name(self.uncertainty.kind, self._level(level))
+
+    @property
+    def _shown(self) -> Floats:
+        most = summary.MOST_OUTCOMES - len(summary.reported(self.uncertainty))
+        return summary.shown_outcomes(self.choices, max(most, 3))
 
     def _level(self, level: float | None) -> float:
         level = self.level if level is None else level
@@ -285,10 +325,29 @@ class Fit:
         return level
 
     def __repr__(self) -> str:
-        return display.text_table(*display.facts(self), self.flags)
+        return display.text_table(*facts(self), self.flags)
 
     def _repr_html_(self) -> str:
-        return display.html_table(*display.facts(self), self.flags)
+        return display.html_table(*facts(self), self.flags)
+
+
+def facts(fit: Fit) -> tuple[str, dict[str, str]]:
+    """A heading, and what a reader first wants to know. All of it is quick to compute."""
+    quartiles = fit.domain.quartiles
+    who = "".join(f" by {person}" for person in fit.choices.people)
+    utilities = zip(quartiles, fit.utility(quartiles), strict=True)
+    estimates = ", ".join(
+        f"{name} = {number(value)}" for name, value in summary.reported(fit.uncertainty).items()
+    )
+    return f"{type(fit).__name__}: {fit.method}, {fit.assumptions}", {
+        "answers": f"{fit.choices.n_answers:,.10g}{who} on the domain {fit.domain}",
+        "utility": ", ".join(f"u({number(x)}) = {u:.3f}" for x, u in utilities),
+        **({"parameters": estimates} if estimates else {}),
+        "noise": f"sigma = {number(fit.sigma)}, precision = {number(fit.precision)}",
+        "log-likelihood": f"{fit.log_likelihood:,.2f}",
+        "checks": display.checks(fit.details),
+        "bands": fit.interval_name() + "s",
+    }
 
 
 def check_fit(fit: object) -> None:

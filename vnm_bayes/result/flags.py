@@ -37,6 +37,10 @@ MESSAGES = {
         "spread, so those intervals may be too narrow by about that much. Ask for more draws, or "
         "use method='full'."
     ),
+    "misfit": (
+        "The MLE fits these answers far better than any draw does (by {gain:.0f} in "
+        "log-likelihood), so the prior rules out what they show. Use a wider prior, or the MLE."
+    ),
     "sampling": (
         "The sampler had trouble ({trouble}), so the bands may be off. Ask "
         "for more draws, or compare with fit_mle."

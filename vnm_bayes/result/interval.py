@@ -30,11 +30,8 @@ class Interval(float):
 
     def __new__(cls, estimate: float, lower: float, upper: float, level: float, kind: str) -> Self:
         self = super().__new__(cls, estimate)
-        # A posterior mean can fall just outside the quantiles where draws pile up at a limit.
-        lower = float(estimate if estimate < lower else lower)
-        upper = float(estimate if estimate > upper else upper)
         vars(self).update(
-            estimate=float(estimate), lower=lower, upper=upper, level=level, kind=kind
+            estimate=float(estimate), lower=float(lower), upper=float(upper), level=level, kind=kind
         )
         return self
 

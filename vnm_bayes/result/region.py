@@ -1,165 +1,164 @@
-"""Uncertainty as a region of high likelihood: profile intervals and the always-valid set."""
+"""Uncertainty as a likelihood-ratio region: profile intervals, and the always-valid set."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy import special
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices
-from vnm_bayes.model.curve import Curve, spread
-from vnm_bayes.model.likelihood import row_margins
-from vnm_bayes.model.weighting import Weigh, as_felt, unweighted
-from vnm_bayes.result.uncertainty import Ends, Indifference
-from vnm_bayes.solvers.problem import Problem, Solution
-from vnm_bayes.solvers.profile import Profile
+from vnm_bayes.model.curve import Curve, onto_knots
+from vnm_bayes.model.model import Model
+from vnm_bayes.model.preferences import Preferences
+from vnm_bayes.model.quantities import Ends, Expectation, Named, Quantity
+from vnm_bayes.solvers.free_form import FreeFormSearch
+from vnm_bayes.solvers.parametric import ParametricSearch
+from vnm_bayes.solvers.problem import Solution
+from vnm_bayes.solvers.search import Point, Search
+from vnm_bayes.solvers.walk import Walk
 
-# A functional of more points than this is first gathered onto as many quantiles.
-MOST_POINTS = 100
-# A utility beyond this, which only shape="free" allows, is reported as infinite.
-LARGEST_UTILITY = 1000.0
-# So is a precision whose interval runs beyond this.
-LARGEST_PRECISION = 1e6
+if TYPE_CHECKING:
+    import xarray as xr
 
 
 @dataclass(frozen=True, eq=False)
-class Region:
-    """The feasible curves theta whose log-likelihood reaches a threshold.
+class LikelihoodRegion:
+    """The people whose log-likelihood reaches a threshold.
 
-    With an `evidence`, the log of a mixture likelihood fixed in advance, the threshold is
-    ``evidence + log(1 - level)`` and holds at every sample size. Without, it is Wilks's.
+    That is the threshold of Wilks (1938), unless there is an `evidence`: the log of a mixture
+    likelihood fixed in advance, which gives a threshold that holds at every sample size.
+    `other_maxima` holds the coordinates of any further local maxima, in rows.
     """
 
-    problem: Problem
-    estimate: Solution
+    search: Search
+    estimate: Point
     supremum: float
+    other_maxima: Floats
     evidence: float | None = None
-    weigh: Weigh = unweighted
 
     @property
     def kind(self) -> str:
         return "profile-likelihood" if self.evidence is None else "always-valid"
 
     @property
+    def model(self) -> Model:
+        return self.search.model
+
+    @cached_property
     def theta(self) -> Curve:
-        return Curve(self.problem.grid, self.estimate.theta)
+        return self.search.theta(self.estimate)
 
     @property
-    def estimates(self) -> dict[str, float]:
-        return {}
+    def estimates(self) -> dict[str, Any]:
+        values = self.search.values(self.estimate.coordinates)
+        return {name: float(value) for name, value in values.items() if name != "precision"}
 
-    def parameters(self, level: float) -> dict[str, Ends]:
-        return {}
+    @cached_property
+    def point(self) -> Preferences:
+        return Preferences.through(self.model, self.theta, self.estimates)
 
-    def log_likelihood(self, choices: Choices) -> float:
-        return self.problem.log_likelihood(self.estimate)
+    @property
+    def people(self) -> Preferences:
+        one = self.point
+        if not self.model.free_form:
+            one = Preferences(self.model, self.search.values(self.estimate.coordinates))
+        return Preferences(one.model, {name: np.array([x]) for name, x in one.values.items()})
 
     def threshold(self, level: float) -> float:
         if self.evidence is None:
             return float(self.supremum - special.chdtri(1, 1 - level) / 2)
         return float(self.evidence + np.log1p(-level))
 
-    def _walk(self, problem: Problem, level: float) -> Profile:
-        drop = self.supremum - self.threshold(level)
-        return Profile(problem, self.estimate, self.problem.grid, self.supremum, drop)
+    def interval(self, quantity: Quantity, level: float) -> Ends:
+        """The least and the greatest value of a quantity in the region."""
+        threshold = self.threshold(level)
+        peaks = [self._top, *(one for one in self._others if one.value > threshold + 0.005)]
+        lower, upper = (
+            [self.search.extreme(quantity, peak, threshold, direction)[0] for peak in peaks]
+            for direction in (-1, 1)
+        )
+        return min(lower), max(upper)
 
-    def _says_nothing(self, level: float) -> bool:
-        """Whether the region holds a precision of zero, and with it every utility curve."""
-        problem = self.problem
-        coin_flips = problem.likelihood.coin_flips >= self.threshold(level)
-        return (coin_flips and problem.precisions[0] == 0) or not problem.has_signal(self.estimate)
-
-    def expectation(self, points: Floats, weights: Floats, level: float) -> Ends:
-        points, weights = gathered(points, weights)
-        problem = self.problem.with_knots(points)
-        lower, upper = (self._extreme(problem, points, weights, sign, level)[0] for sign in (-1, 1))
-        return lower, upper
-
-    def worst_case(self, points: Floats, weights: Floats, level: float) -> Curve:
-        """A concave utility curve that makes an expected utility as low as the region allows."""
+    def worst_case(self, points: Floats, masses: Floats, level: float) -> Curve:
+        """The concave curve that makes an expected utility as low as the region allows."""
+        assert isinstance(self.search, FreeFormSearch)
         # Between knots a concave curve is never below its chord, so no knot need be added.
-        grid = self.problem.grid
-        return self._extreme(self.problem, grid, spread(grid, points, weights), -1, level)[1]
+        grid, walk = self.theta.knots, Walk(self.search, self._top, self.threshold(level), -1)
+        walk.expectation(grid, onto_knots(grid, points, masses))
+        return self.search.theta(walk.point).normalised()
 
     def curves(self, level: float) -> Curve:
-        """The curves that attain the two edges of the band, at 50 evenly spaced outcomes."""
-        grid = self.problem.grid
-        points = np.linspace(grid[0], grid[-1], 52)[1:-1]
-        problem = self.problem.with_knots(points)
+        """Those at the edges of the band; for a family, on the way to each parameter's ends."""
+        search, knots = self.search, self.theta.knots
+        quantities: list[Quantity] = [Named(name) for name in self.model.reported]
+        if self.model.free_form:
+            points = np.linspace(knots[0], knots[-1], 52)[1:-1]
+            quantities, knots = list(map(Expectation.at, points)), np.union1d(knots, points)
         edges = [
-            self._extreme(problem, point[None], np.ones(1), sign, level)[1].values
-            for point in points
-            for sign in (-1, 1)
+            search.extreme(quantity, self._top, self.threshold(level), direction)[1]
+            for quantity in quantities
+            for direction in (-1, 1)
         ]
-        return Curve(problem.grid, np.array(edges))
+        if self.model.free_form:
+            return Curve(knots, np.array([search.theta(one)(knots) for one in edges])).normalised()
+        centre = self.estimate.coordinates
+        paths = [np.linspace(centre, one.coordinates, 7)[1:] for one in edges]
+        return Preferences(self.model, search.values(np.vstack([centre, *paths]))).curves
 
-    def _extreme(
-        self, problem: Problem, points: Floats, weights: Floats, sign: int, level: float
-    ) -> tuple[float, Curve]:
-        """One end of a functional's interval, and a utility curve that attains it."""
-        functional = spread(problem.grid, points, weights)
-        unbounded = problem.cone.unbounded
-        if unbounded and functional[1:-1].any():
-            furthest, limit = problem.cone.line, sign * LARGEST_UTILITY
-        else:
-            furthest = problem.cone.line if unbounded else problem.cone.best(sign * functional)[0]
-            limit = float(functional @ furthest)
-        end = limit
-        if not self._says_nothing(level):
-            walk = self._walk(problem, level)
-            with_top = np.append(points, problem.grid[-1])
-            start = float(self.theta.normalised().expectation(points, weights))
-            if sign * (limit - start) > 1e-12:
-                step = np.sqrt(walk.drop / problem.likelihood.totals.sum()) / 2
-                end = walk.edge(
-                    lambda t: walk.holding(with_top, np.append(weights, -t)), start, limit, step
-                )
-            if end != limit:
-                furthest = walk.solution.theta
-        end = sign * np.inf if abs(end) >= LARGEST_UTILITY else end
-        return end, Curve(problem.grid, furthest).normalised()
+    def inference_groups(
+        self, choices: Choices, outcomes: Floats, pointwise: bool
+    ) -> "dict[str, xr.Dataset]":
+        return {}
 
-    def equivalent(self, points: Floats, weights: Indifference, within: Ends, level: float) -> Ends:
-        if self._says_nothing(level):
-            return within
-        points, masses = gathered(points, weights(self.weigh))
-        problem, theta = self.problem.with_knots(points), self.theta
-        low, high = within[0], min(within[1], problem.grid[-1])
-        start = float(theta.inverse(theta.expectation(points, masses)))
+    def saved_groups(self, outcomes: Floats) -> "dict[str, xr.Dataset]":
+        import xarray as xr
 
-        def profile(walk: Profile, outcome: float) -> float:
-            return walk.holding(np.append(points, outcome), np.append(masses, -1))
-
-        down, up = self._walk(problem, level), self._walk(problem, level)
-        if start == np.inf and profile(down, high) < self.threshold(level):
-            return high, np.inf
-        start = min(max(start, low), high)
-        lower, upper = (
-            walk.edge(partial(profile, walk), start, limit, (high - low) / 20)
-            for walk, limit in ((down, low), (up, high))
+        maxima = self.search.values(np.vstack([self.estimate.coordinates, self.other_maxima]))
+        group = xr.Dataset(
+            {
+                "supremum": self.supremum,
+                "evidence": np.nan if self.evidence is None else self.evidence,
+            }
         )
-        return lower, within[1] if upper == high else upper
+        if (solution := self.estimate.solution) is not None:
+            group["knots"] = "knot", self.theta.knots
+            # An empty dimension is not portable, so a first row of zeros is always there.
+            group["curves"] = ("curve", "knot"), np.pad(solution.curves, [(1, 0), (0, 0)])
+            group["weights"] = "curve", np.pad(solution.weights, (1, 0))
+        return {
+            "region": group,
+            "maxima": xr.Dataset({k: ("maximum", v) for k, v in maxima.items()}),
+        }
 
-    def precision(self, level: float) -> Ends:
-        low, high = self.problem.precisions
-        start = min(max(self.estimate.precision, low), high)
-        far = min(high, max(start, min(1000 * max(start, 10), LARGEST_PRECISION)))
-        down, up = self._walk(self.problem, level), self._walk(self.problem, level)
-        lower, upper = (
-            walk.edge(walk.at_precision, start, limit, max(start, 1) / 5)
-            for walk, limit in ((down, low), (up, far))
-        )
-        return lower, high if upper == far else upper
+    @classmethod
+    def from_groups(cls, groups: "dict[str, xr.Dataset]", model: Model, choices: Choices) -> Self:
+        """The inverse of `saved_groups`."""
+        from vnm_bayes.result.netcdf import arrays_in
 
-    def predict(self, choices: Choices) -> Floats:
-        return self.problem.likelihood.noise.chance(
-            row_margins(as_felt(choices, self.weigh), self.theta)
+        search, group = search_for(model, choices), groups["region"]
+        maxima = np.atleast_2d(search.coordinates(arrays_in(groups["maxima"])))
+        estimate = Point(maxima[0])
+        if isinstance(search, FreeFormSearch):
+            problem = search.problem(maxima[0])
+            saved = Solution(group["curves"].to_numpy()[1:], group["weights"].to_numpy()[1:])
+            solution = problem.adopt(saved, group["knots"].to_numpy())
+            estimate = estimate._replace(problem=problem, solution=solution)
+        supremum, evidence = float(group["supremum"]), float(group["evidence"])
+        return cls(search, estimate, supremum, maxima[1:], None if np.isnan(evidence) else evidence)
+
+    @property
+    def _top(self) -> Point:
+        """Where walks start. The estimate for separated answers is a little below the supremum."""
+        return self.estimate._replace(value=self.supremum)
+
+    @cached_property
+    def _others(self) -> list[Point]:
+        return (
+            self.search.climb(list(map(Point, self.other_maxima))) if self.other_maxima.size else []
         )
 
 
-def gathered(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    if len(points) <= MOST_POINTS or points.min() == points.max():
-        return points, weights
-    knots = np.unique(np.quantile(points, np.linspace(0, 1, MOST_POINTS)))
-    return knots, spread(knots, points, weights)
+def search_for(model: Model, choices: Choices) -> Search:
+    return (FreeFormSearch if model.free_form else ParametricSearch)(model, model.compile(choices))

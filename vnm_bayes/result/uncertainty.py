@@ -1,63 +1,56 @@
-"""What a fit asks of its uncertainty, whichever backend made it."""
+"""What a fit asks of its uncertainty, which is draws or a likelihood-ratio region."""
 
-from collections.abc import Callable
-from typing import Protocol
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Protocol
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.model.weighting import Weigh
+from vnm_bayes.model.model import Model
+from vnm_bayes.model.preferences import Preferences
+from vnm_bayes.model.quantities import Ends, Quantity
 
-type Ends = tuple[float, float]
-# A functional's weights, from the way in which the person weighs probabilities.
-type Indifference = Callable[[Weigh], Floats]
+if TYPE_CHECKING:
+    import xarray as xr
 
 
 class Uncertainty(Protocol):
-    """Intervals for what is linear in u. A functional is ``weights @ u(points)``."""
+    """A point estimate, and the people who are plausible around it."""
 
     @property
     def kind(self) -> str:
         """The name of the kind of interval."""
 
     @property
+    def model(self) -> Model: ...
+
+    @property
     def theta(self) -> Curve:
         """The point estimate of u / sigma."""
 
     @property
-    def estimates(self) -> dict[str, float]:
-        """The point estimate of each rival parameter."""
+    def estimates(self) -> dict[str, Any]:
+        """The point estimate of each parameter besides the precision."""
 
-    def log_likelihood(self, choices: Choices) -> float:
-        """That of the fitted choices, at the point estimate."""
+    @property
+    def point(self) -> Preferences:
+        """The person with `theta` and the `estimates`."""
 
-    def parameters(self, level: float) -> dict[str, Ends]:
-        """The interval of each rival parameter."""
+    @property
+    def people(self) -> Preferences:
+        """Those over whom predictions are averaged, on one axis: the draws, or the estimate."""
 
-    def expectation(self, points: Floats, weights: Floats, level: float) -> Ends:
-        """The interval of a functional."""
+    def interval(self, quantity: Quantity, level: float) -> Ends: ...
 
-    def equivalent(self, points: Floats, weights: Indifference, within: Ends, level: float) -> Ends:
-        """The interval of the outcome whose utility equals a functional.
+    def curves(self, level: float) -> Curve:
+        """Plausible utility curves, with shape (curves, knots)."""
 
-        The shape alone puts that outcome `within` a range. An end is infinite if the outcome may
-        lie above the domain.
-        """
+    def worst_case(self, points: Floats, masses: Floats, level: float) -> Curve:
+        """A plausible curve under which ``masses @ u(points)`` is low."""
 
-    def precision(self, level: float) -> Ends:
-        """The interval of the precision."""
+    def inference_groups(
+        self, choices: Choices, outcomes: Floats, pointwise: bool
+    ) -> "dict[str, xr.Dataset]":
+        """The groups that ArviZ reads, with utility at `outcomes`."""
 
-    def predict(self, choices: Choices) -> Floats:
-        """The probability of A in each row."""
-
-
-def offsetting_gain(stake: float) -> tuple[Floats, Indifference]:
-    """The functional that gives the utility of a gain that offsets an even chance of this loss."""
-
-    def weights(weigh: Weigh) -> Floats:
-        loss, gain = np.split(weigh(np.array([0.5, 0.5])), 2, axis=-1)
-        return np.asarray(np.concatenate([-loss, loss + gain], axis=-1) / gain)
-
-    return np.array([-stake, 0.0]), weights
+    def saved_groups(self, outcomes: Floats) -> "dict[str, xr.Dataset]":
+        """The groups of a saved file."""

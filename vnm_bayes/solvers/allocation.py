@@ -63,8 +63,9 @@ def maximise_by_cuts(
 ) -> tuple[Floats, float, float]:
     """Return the best weights, their value, and a proven bound on how far that is from the best.
 
-    `utility` is a concave curve, or picks the worst one for a portfolio's outcomes. Every tangent
-    plane lies above the objective, so the top of their minimum bounds it. Ties go to cash.
+    `utility` is a concave curve, or picks the worst one for a portfolio's outcomes. These are the
+    cutting planes of Kelley (1960): every tangent plane lies above the objective, so the top of
+    their minimum bounds it. Ties go to cash.
     """
     assets = len(market.caps)
     utility = utility.simplified() if isinstance(utility, Curve) else utility

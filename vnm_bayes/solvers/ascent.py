@@ -1,4 +1,4 @@
-"""Climb a smooth function of a few bounded variables, from many points at once."""
+"""Maximise a smooth function of a few bounded variables, from many points at once."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,56 +7,86 @@ import numpy as np
 
 from vnm_bayes.arrays import Floats
 
-MOST_STEPS = 200
+MOST_STEPS = 100
+# The step of finite differences.
+STEP = 1e-6
 
 
-class Terrain(NamedTuple):
-    """Points, in rows; and at each the value, its gradient and a positive curvature matrix."""
+class Expansion(NamedTuple):
+    """Points, of shape (starts, variables); and at each the value, gradient and negative Hessian.
+
+    The Hessian may be approximate, and must be positive semi-definite.
+    """
 
     points: Floats
     values: Floats
-    slopes: Floats
-    curvatures: Floats
+    gradients: Floats
+    hessians: Floats
 
 
 def ascend(
-    survey: Callable[[Floats], Terrain],
+    expand: Callable[[Floats], Expansion],
     points: Floats,
     bounds: Floats,
     tolerance: float,
-    leniency: float,
-) -> Terrain:
-    """Take Levenberg-Marquardt steps until none promises more than the tolerance.
+    leniency: float = 1e-3,
+) -> Expansion:
+    """Take Levenberg-Marquardt steps (Marquardt, 1963) until none promises more than `tolerance`.
 
-    `bounds` holds the lowest and the highest point. A point that trails the best is allowed a
-    further `leniency` times its lag.
+    `bounds` holds the lowest and the highest point. A point that trails the best stops sooner, by
+    `leniency` times its lag.
     """
     low, high = bounds
-    here = survey(np.minimum(np.maximum(points, low), high))
-    reach, identity = np.full((len(points), 1), 8.0), np.eye(len(low))
+    here = expand(points.clip(low, high))
+    radius = np.full((len(points), 1), 8.0)
     for _ in range(MOST_STEPS):
-        points, values, slopes, curvatures = here
-        blocked = np.where(slopes > 0, points >= high, points <= low)
-        # Damping keeps steps within reach where the function is flat, and fades at the top.
-        damping = np.abs(slopes) / reach + 1e-13 * curvatures.diagonal(0, 1, 2) + 1e-20
-        matrices = curvatures + np.where(blocked, 1e100, damping)[:, None] * identity
-        steps = np.linalg.solve(matrices, slopes[..., None])[..., 0]
-        if (np.vecdot(steps, slopes) <= tolerance + leniency * (values.max() - values)).all():
+        steps = _steps(here, bounds, radius)
+        lags = here.values.max() - here.values
+        promised = np.vecdot(steps, here.gradients)
+        moving = np.flatnonzero(promised > tolerance + leniency * lags)
+        if not moving.size:
             break
-        here = survey(np.minimum(np.maximum(points + steps, low), high))
-        _stiffen(here.curvatures, here.points - points, slopes - here.slopes)
-        reach *= 2
-        if (worse := ~(here.values >= values)).any():
-            for new, old in zip(here, (points, values, slopes, curvatures), strict=True):
-                new[worse] = old[worse]
-            longest = np.abs(steps[worse]).max(axis=1, keepdims=True)
-            reach[worse] = np.minimum(reach[worse] / 2, longest) / 4 + 1e-30
+        trial = expand((here.points + steps)[moving].clip(low, high))
+        lengths = np.abs(steps[moving]).max(axis=1, keepdims=True)
+        # A step along a curved ridge falls off it, and a short second step climbs back.
+        poor = np.flatnonzero(trial.values < (here.values + promised / 4)[moving])
+        if poor.size:
+            fallen = Expansion(*(part[poor] for part in trial))
+            corrected = fallen.points + _steps(fallen, bounds, lengths[poor] / 2)
+            _keep_better(trial, poor, expand(corrected.clip(low, high)))
+        taken = trial.points - here.points[moving]
+        _secant_update(trial.hessians, taken, here.gradients[moving] - trial.gradients)
+        better = _keep_better(here, moving, trial)[:, None]
+        shrunk = np.minimum(radius[moving], lengths) / 4 + 1e-30
+        radius[moving] = np.where(better, 2 * radius[moving], shrunk)
     return here
 
 
-def _stiffen(curvatures: Floats, steps: Floats, falls: Floats) -> None:
-    """Add the curvature that the slopes' fall along the last step shows to be missing."""
-    missing = falls - np.matvec(curvatures, steps)
+def neighbours(points: Floats) -> Floats:
+    """Each point, and then that point moved a `STEP` along each coordinate in turn."""
+    size = points.shape[-1]
+    return points[..., None, :] + STEP * np.eye(size + 1, size, -1)
+
+
+def _keep_better(known: Expansion, rows: np.ndarray, trial: Expansion) -> np.ndarray:
+    better = trial.values >= known.values[rows]
+    for old, new in zip(known, trial, strict=True):
+        old[rows[better]] = new[better]
+    return better
+
+
+def _steps(here: Expansion, bounds: Floats, radius: Floats) -> Floats:
+    points, _, gradients, hessians = here
+    blocked = np.where(gradients > 0, points >= bounds[1], points <= bounds[0])
+    # Damping keeps steps within the radius where the function is flat, and fades at the top.
+    damping = np.abs(gradients) / radius + 1e-13 * hessians.diagonal(0, 1, 2) + 1e-20
+    matrices = hessians + np.where(blocked, 1e100, damping)[:, None] * np.eye(points.shape[1])
+    return np.asarray(np.linalg.solve(matrices, gradients[..., None])[..., 0])
+
+
+def _secant_update(hessians: Floats, steps: Floats, falls: Floats) -> None:
+    """Add the curvature that the gradient's fall along a step shows to be missing (SR1)."""
+    missing = falls - np.vecdot(hessians, steps[:, None])
     along = np.vecdot(missing, steps)
     clear = along > 0.1 * np.sqrt(np.vecdot(missing, missing) * np.vecdot(steps, steps))
-    curvatures += missing[:, None] * (missing / np.where(clear, along, np.inf)[:, None])[..., None]
+    hessians += missing[:, None] * (missing / np.where(clear, along, np.inf)[:, None])[..., None]

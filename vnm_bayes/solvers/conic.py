@@ -1,6 +1,6 @@
 """The paper's exponential-cone program (16) in cvxpy: the reference for Newton's method.
 
-It is written in the shape's generators, whose scale does not depend on the units of money. In
+It is written in the shape's basis functions, whose scale does not depend on the units of money. In
 the paper's slopes, solvers return infeasible points when outcomes are large or close together.
 """
 
@@ -26,16 +26,16 @@ def maximise_conic(problem: Problem, solver: str) -> Solution:
             "use solver='clarabel' or the default."
         )
     likelihood, cone = problem.likelihood, problem.cone
-    ramps = cone.ramps()
+    ramps = cone.basis()
     weights = cp.Variable(len(ramps), nonneg=not cone.shape.may_fall)
     theta = cp.Variable(len(cone.grid))
-    losses = likelihood.totals - likelihood.wins
-    objective = -problem.price * cp.norm1(weights) if problem.price else cp.Constant(0)
-    for counts, sign in ((likelihood.wins, -1), (losses, 1)):
+    losses = likelihood.counts - likelihood.successes
+    objective = -problem.penalty * cp.norm1(weights) if problem.penalty else cp.Constant(0)
+    for counts, sign in ((likelihood.successes, -1), (losses, 1)):
         rows = np.flatnonzero(counts)
         if rows.size:
             # cvxpy writes each logistic term as the pair of exponential cones in (16b).
-            objective -= counts[rows] @ cp.logistic(sign * likelihood.differences[rows] @ theta)
+            objective -= counts[rows] @ cp.logistic(sign * likelihood.design[rows] @ theta)
     low, high = problem.precisions
     constraints = [
         theta == ramps.T @ weights,

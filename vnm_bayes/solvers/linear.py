@@ -13,8 +13,7 @@ class LinearProgram:
     """Variables between bounds, under rows that can be added at any time."""
 
     def __init__(self, lower: Floats, upper: Floats) -> None:
-        # The bare class, as `Highs` keeps a cycle of callbacks that only a full collection frees.
-        self._highs = highspy._Highs()  # type: ignore[attr-defined]
+        self._highs = highspy.Highs()
         self._highs.setOptionValue("output_flag", False)
         self._highs.setOptionValue("presolve", "off")
         self._columns = np.arange(len(lower), dtype=np.int32)

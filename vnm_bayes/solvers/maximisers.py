@@ -1,7 +1,8 @@
 """What else fits as well as a solution: separation (Remark 5) and ties (Propositions 3 and 4).
 
-Every maximiser has the same margins, and so the same gradient. It can use only the generators
-along which that gradient is level, the optimal *face*, which keeps these programs small.
+Every maximiser has the same utility differences, and so the same gradient. It can use only the
+basis functions along which that gradient is level, the optimal *face*, which keeps these programs
+small.
 """
 
 from collections.abc import Iterator
@@ -20,13 +21,13 @@ from vnm_bayes.solvers.problem import Problem, Solution
 
 # A separated fit stays this far below the supremum of the log-likelihood.
 SHORTFALL = 0.01
-# Margins below this, per unit of precision, are rounding: single precision is common in files.
-NEGLIGIBLE_MARGIN = 1e-6
+# Utility differences below this are rounding, as single precision is common in files.
+NEGLIGIBLE_DIFFERENCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
 class Maximisers:
-    """The curves that have the margins of `solution`, an optimum of `problem`."""
+    """The curves that have the differences of `solution`, an optimum of `problem`."""
 
     problem: Problem
     solution: Solution
@@ -41,20 +42,20 @@ class Maximisers:
         cone = self.problem.cone
         gradient = self.problem.likelihood.transposed @ self._residuals
         if cone.limits_slopes or cone.shape.may_fall:
-            return cone.ramps(
-                np.flatnonzero(cone.shortfalls(gradient) <= 1e-4 + 10 * self.problem.price)
+            return cone.basis(
+                np.flatnonzero(cone.shortfalls(gradient) <= 1e-4 + 10 * self.problem.penalty)
             )
         scores = cone.scores(gradient)
-        level = -10 * self.problem.price if self.problem.price else scores.max()
-        return cone.ramps(np.flatnonzero(scores >= level - 1e-4))
+        level = -10 * self.problem.penalty if self.problem.penalty else scores.max()
+        return cone.basis(np.flatnonzero(scores >= level - 1e-4))
 
     @property
-    def _generators(self) -> Floats:
+    def _signed_face(self) -> Floats:
         face = self._face
         return np.vstack([face, -face]) if self.problem.cone.shape.may_fall else face
 
     def _seen(self, curves: Floats, questions: np.ndarray) -> Floats:
-        """An orthonormal basis, in rows, of the weights that move those questions' margins."""
+        """An orthonormal basis, in rows, of the weights that move those questions' differences."""
         gram = self.problem.likelihood.gram(curves, questions * 1.0)
         strengths, directions = np.linalg.eigh(gram)
         return np.asarray(directions.T[strengths > _noise(gram)])
@@ -63,8 +64,8 @@ class Maximisers:
     def _doubtful(self) -> np.ndarray:
         """The questions whose answers the solution does not predict with near certainty."""
         likelihood = self.problem.likelihood
-        mixed = (likelihood.wins > 0) & (likelihood.wins < likelihood.totals)
-        return mixed | (np.abs(self._residuals) > 1e-4 * likelihood.totals)
+        mixed = (likelihood.successes > 0) & (likelihood.successes < likelihood.counts)
+        return mixed | (np.abs(self._residuals) > 1e-4 * likelihood.counts)
 
     @cached_property
     def _held(self) -> bool:
@@ -75,7 +76,7 @@ class Maximisers:
 
     @cached_property
     def unique(self) -> bool:
-        """A sufficient test that no other curve on the grid has these margins."""
+        """A sufficient test that no other curve on the grid has these differences."""
         every = np.ones_like(self._doubtful)
         return self._held or len(self._seen(self._face, every)) == len(self._face)
 
@@ -87,22 +88,22 @@ class Maximisers:
             return True
         if (bounded and not cone.shape.may_fall) or self._doubtful.all() or self._held:
             return False
-        curves = self._generators
+        curves = self._signed_face
         certain = np.flatnonzero(~self._doubtful)
-        margins = likelihood.matrix[certain] @ curves.T
-        margins *= np.where(likelihood.wins[certain] > 0, 1, -1)[:, None]
+        differences = likelihood.matrix[certain] @ curves.T
+        differences *= np.where(likelihood.successes[certain] > 0, 1, -1)[:, None]
         program = LinearProgram(np.zeros(len(curves)), np.ones(len(curves)))
         program.require(self._seen(curves, self._doubtful), 0, 0)
-        program.require(margins[(margins < 0).any(axis=1)], -NEGLIGIBLE_MARGIN / 1000)
+        program.require(differences[(differences < 0).any(axis=1)], -NEGLIGIBLE_DIFFERENCE / 1000)
         program.require(cone.slope_limits(curves), upper=0)
         program.require(curves[:, -1], 0, 0 if bounded else np.inf)
-        direction = program.maximise(margins.sum(axis=0))
-        return bool((margins @ direction).max() > NEGLIGIBLE_MARGIN)
+        direction = program.maximise(differences.sum(axis=0))
+        return bool((differences @ direction).max() > NEGLIGIBLE_DIFFERENCE)
 
     @cached_property
     def _ties(self) -> tuple[Floats, Floats, Floats]:
-        """Curves, and equations ``rows @ weights = values`` that keep the solution's margins."""
-        curves = np.vstack([self.solution.curves, self._generators])
+        """Curves, and equations ``rows @ weights = values`` that keep the predictions."""
+        curves = np.vstack([self.solution.curves, self._signed_face])
         rows = self._seen(curves, np.ones_like(self._doubtful))
         return curves, rows, rows[:, : len(self.solution.weights)] @ self.solution.weights
 
@@ -119,7 +120,7 @@ class Maximisers:
         program.require(curves[:, -1], low, high)
         ones = np.ones(len(curves))
         program.require(ones, upper=program.maximise(-ones).sum() + 1e-9)
-        # Irrational costs leave no second tie.
+        # A generic linear objective breaks the remaining ties, whatever the order of the rows.
         weights = size * program.maximise(-curves @ np.sqrt(np.pi + np.arange(curves.shape[1])))
         used = weights > 1e-9 * size
         least = self.problem.feasible(Solution(curves[used], weights[used]))
@@ -129,7 +130,7 @@ class Maximisers:
         return least._replace(
             value=self.solution.value - loss,
             gap=self.solution.gap + max(loss, 0),
-            restrained=self.solution.restrained,
+            penalised=self.solution.penalised,
         )
 
     def with_knots(self, points: Floats) -> "Maximisers":
@@ -168,7 +169,7 @@ class Maximisers:
             return False
         if not self.problem.has_signal(self.solution):
             return True
-        asked = np.unique(self.problem.likelihood.differences.indices)
+        asked = np.unique(self.problem.likelihood.design.indices)
         tested = 1.0 * (asked[:: 1 + len(asked) // 100, None] == np.arange(len(self.problem.grid)))
         try:
             return any(highest - lowest > amount for lowest, highest in self.ranges(tested))
@@ -185,8 +186,9 @@ class Optimum(NamedTuple):
     separated: bool
 
 
-def optimum(problem: Problem, start: Solution | None = None) -> Optimum:
-    best = Maximisers(problem, maximise(problem, start))
+def optimum(problem: Problem, solution: Solution | None = None) -> Optimum:
+    """Analyse a problem's maximum, which is found unless it is given."""
+    best = Maximisers(problem, maximise(problem) if solution is None else solution)
     supremum = best.solution.value
     if best.separated():
         return Optimum(problem, Maximisers(*back_off(problem, best.solution)), supremum, True)
@@ -202,34 +204,34 @@ def optimum(problem: Problem, start: Solution | None = None) -> Optimum:
 
 
 def _noise(gram: Floats) -> float:
-    return float(NEGLIGIBLE_MARGIN**2 + 1e-14 * gram.trace())
+    return float(NEGLIGIBLE_DIFFERENCE**2 + 1e-14 * gram.trace())
 
 
 def back_off(problem: Problem, supremum: Solution) -> tuple[Problem, Solution]:
-    """The least curve within `SHORTFALL` of the supremum, and the priced problem that it solves.
+    """The least curve within `SHORTFALL` of the supremum, and the penalised problem that it solves.
 
-    The log-likelihood given up is nearly proportional to the price, so secants in their
+    The log-likelihood given up is nearly proportional to the penalty, so secants in their
     logarithms converge in a few steps.
     """
     aim = SHORTFALL * 0.999
-    price, solution = aim * 30 / max(supremum.size, 1), supremum.shoulder
+    penalty, solution = aim * 30 / max(supremum.size, 1), supremum.plateau
     cheap, dear, power, last = 0.0, np.inf, 1.0, None
     found = problem, supremum
     for _ in range(40):
-        priced = replace(problem, price=price)
-        solution = maximise(priced, solution, 1e-4)
+        penalised = replace(problem, penalty=penalty)
+        solution = maximise(penalised, solution, 1e-4)
         given_up = max(supremum.value - problem.log_likelihood(solution), 1e-12)
         if given_up <= SHORTFALL:
             value, gap = supremum.value - given_up, supremum.gap + given_up
-            found = priced, solution._replace(value=value, gap=gap, restrained=supremum.restrained)
-        cheap, dear = (price, dear) if given_up < aim else (cheap, price)
+            found = penalised, solution._replace(value=value, gap=gap, penalised=supremum.penalised)
+        cheap, dear = (penalty, dear) if given_up < aim else (cheap, penalty)
         smallest = given_up < aim and solution.size <= problem.precisions[0] * (1 + 1e-9)
         if smallest or abs(given_up - aim) < SHORTFALL - aim or dear < cheap * (1 + 1e-9):
             break
         if last is not None:
-            power = np.clip(np.log(given_up / last[1]) / np.log(price / last[0]), 0.2, 5)
-        last = price, given_up
-        price *= np.clip((aim / given_up) ** (1 / power), 0.01, 100)
-        if not cheap < price < dear:
-            price = np.sqrt(cheap * dear)
+            power = np.clip(np.log(given_up / last[1]) / np.log(penalty / last[0]), 0.2, 5)
+        last = penalty, given_up
+        penalty *= np.clip((aim / given_up) ** (1 / power), 0.01, 100)
+        if not cheap < penalty < dear:
+            penalty = np.sqrt(cheap * dear)
     return found

@@ -1,8 +1,8 @@
-"""A working-set Newton method that stops on a certified duality gap.
+"""Support reduction (Groeneboom, Jongbloed and Wellner, 2008), stopping on a certified gap.
 
-The optimum is a sum of few generators. Each iteration adds those along which the objective
-climbs, takes a Newton step in the weights by non-negative least squares, and drops the weights
-that reach zero.
+The optimum is a sum of few basis functions. Each iteration adds to the active set those along
+which the objective rises, takes a Newton step in their weights by non-negative least squares, and
+drops the weights that reach zero. The Frank-Wolfe gap (Jaggi, 2013) bounds the remaining gain.
 """
 
 from dataclasses import replace
@@ -12,14 +12,14 @@ import numpy as np
 from vnm_bayes.arrays import Floats
 from vnm_bayes.errors import SolverError
 from vnm_bayes.solvers.problem import Problem, Solution
-from vnm_bayes.solvers.step import Outlook, Point, evaluate, step
+from vnm_bayes.solvers.step import Directions, Point, evaluate, step
 
 MOST_ITERATIONS = 20_000
 # With many questions, so many steps take their curvature from a sample: with few curves, and with
 # more than a sample can tell apart. Slopes are always exact.
 SAMPLED_STEPS = (30, 6)
-# Once steps gain less than this, the climb has levelled off.
-SHOULDER = 0.015
+# Once steps gain less than this, the objective has reached its plateau.
+PLATEAU = 0.015
 EPSILON = float(np.finfo(float).eps)
 
 
@@ -27,19 +27,19 @@ def maximise(problem: Problem, start: Solution | None = None, tolerance: float =
     """Solve to within `tolerance` in log-likelihood, or within 0.001 where rounding is larger.
 
     The gap is certified against every feasible curve whose size is at most ten times the larger
-    of the solution's and 100. Where the size runs beyond what arithmetic can certify, a price holds
-    it back; the solution is then `restrained`, and certified only against curves no larger.
+    of the solution's and 100. Where the size runs beyond what arithmetic can certify, an L1 penalty
+    holds it back; the solution is then `penalised`, and certified only against curves no larger.
     """
-    # A stiff tether magnifies rounding in the gap, though not in the value.
-    rough = max(tolerance, 1e-3 if problem.tether is None else 1)
+    # A stiff constraint magnifies rounding in the gap, though not in the value.
+    rough = max(tolerance, 1e-3 if problem.constraint is None else 1)
     solution = _ascend(problem, start, tolerance, rough)
-    for price in (1e-6, 1e-5, 1e-4, 1e-3):
+    for penalty in (1e-6, 1e-5, 1e-4, 1e-3):
         if solution.gap > rough:
             solution = _ascend(
-                replace(problem, price=problem.price + price), None, tolerance, rough
+                replace(problem, penalty=problem.penalty + penalty), None, tolerance, rough
             )
             solution = solution._replace(
-                value=solution.value + price * solution.size, restrained=True
+                value=solution.value + penalty * solution.size, penalised=True
             )
     if solution.gap > rough:
         raise SolverError(
@@ -52,27 +52,33 @@ def maximise(problem: Problem, start: Solution | None = None, tolerance: float =
 def _ascend(problem: Problem, start: Solution | None, tolerance: float, rough: float) -> Solution:
     """The first point within the tolerance or, once progress has stopped, the best."""
     likelihood, point = problem.likelihood, _first_point(problem, start)
-    answers, patience = float(likelihood.totals.sum()), 240
-    best = shoulder = Solution(point.curves, point.weights)
+    answers, patience = float(likelihood.counts.sum()), 240
+    best = plateau = Solution(point.curves, point.weights)
     for turn in range(MOST_ITERATIONS):
-        outlook, gap = _outlook(problem, point)
-        solution = Solution(*point[:3], gap, point.residuals, shoulder=shoulder)
+        directions, gap = _directions(problem, point)
+        solution = Solution(*point[:3], gap, point.residuals, plateau=plateau)
         if gap <= tolerance:
             return solution
         # At huge precisions, rounding can hold the gap up: take the best of a few more steps.
         size = solution.size
         rounding = 8 * EPSILON * (answers + size * _stiffness(problem, point))
-        patience -= 20 * (gap <= outlook.reach * rounding) + (point.value <= best.value + rounding)
+        patience -= 20 * (gap <= directions.radius * rounding) + (
+            point.value <= best.value + rounding
+        )
         best = solution if gap < best.gap or point.value > best.value + tolerance else best
-        if patience <= 0 and problem.tether is not None and best.gap <= outlook.reach * rounding:
+        if (
+            patience <= 0
+            and problem.constraint is not None
+            and best.gap <= directions.radius * rounding
+        ):
             return best._replace(gap=0.0)
         if patience <= (0 if best.gap < rough else -1000):
             break
-        sampled = turn < SAMPLED_STEPS[len(point.curves) + len(outlook.candidates) > 40]
+        sampled = turn < SAMPLED_STEPS[len(point.curves) + len(directions.candidates) > 40]
         gram = likelihood.sampled_gram if sampled else likelihood.gram
-        point = step(problem, point, outlook, gram, rounding * max(size, 1))
-        if point.value > solution.value + SHOULDER:
-            shoulder = Solution(point.curves, point.weights)
+        point = step(problem, point, directions, gram, rounding * max(size, 1))
+        if point.value > solution.value + PLATEAU:
+            plateau = Solution(point.curves, point.weights)
     return best
 
 
@@ -81,30 +87,32 @@ def _first_point(problem: Problem, start: Solution | None) -> Point:
     if start is None and likelihood.sample is not likelihood:
         start = _ascend(replace(problem, likelihood=likelihood.sample), None, 100, np.inf)
     point = evaluate(problem, *problem.feasible(start)[:2])
-    if start is not None and point.value < 10 * likelihood.coin_flips - 100:
+    if start is not None and point.value < 10 * likelihood.null - 100:
         # At a high precision, a neighbour's solution can be a far worse start than none.
         return evaluate(problem, *problem.feasible()[:2])
     return point
 
 
-def _outlook(problem: Problem, point: Point) -> tuple[Outlook, float]:
-    """What climbs from a point, and the duality gap: the most that any of it could gain."""
+def _directions(problem: Problem, point: Point) -> tuple[Directions, float]:
+    """The gradient, the basis functions to add to the active set, and the Frank-Wolfe gap."""
     curves, weights = point[:2]
     gradient = problem.likelihood.transposed @ point.residuals
-    if problem.tether is not None:
-        gradient -= point.stretch * problem.tether
-    reach = 10 * max(float(weights.sum()), 100)
+    if problem.constraint is not None:
+        gradient -= point.violation * problem.constraint
+    radius = 10 * max(float(weights.sum()), 100)
     multiplier = _multiplier(problem, curves, weights, gradient)
-    candidates = problem.cone.best(gradient, multiplier + problem.price, max(8, len(curves)))
-    gain = _best_climb(problem, candidates, gradient, reach)
-    gain -= float(weights @ (curves @ gradient - problem.price))
-    return Outlook(gradient, candidates, multiplier, reach), max(min(gain, -point.value), 0)
+    candidates = problem.cone.best(gradient, multiplier + problem.penalty, max(8, len(curves)))
+    gain = _linear_maximum(problem, candidates, gradient, radius)
+    gain -= float(weights @ (curves @ gradient - problem.penalty))
+    return Directions(gradient, candidates, multiplier, radius), max(min(gain, -point.value), 0)
 
 
 def _stiffness(problem: Problem, point: Point) -> float:
     """A bound on the objective's curvature, which turns rounding in theta into noise in slopes."""
-    tether = 0.0 if problem.tether is None else float(problem.tether @ problem.tether)
-    return float(point.curvatures.sum()) + tether
+    constraint = (
+        0.0 if problem.constraint is None else float(problem.constraint @ problem.constraint)
+    )
+    return float(point.curvatures.sum()) + constraint
 
 
 def _multiplier(problem: Problem, curves: Floats, weights: Floats, gradient: Floats) -> float:
@@ -115,15 +123,15 @@ def _multiplier(problem: Problem, curves: Floats, weights: Floats, gradient: Flo
     size, precision = weights.sum(), weights @ curves[:, -1]
     if size == 0 or low + 1e-9 * size < precision < high - 1e-9 * size:
         return 0.0
-    return float((weights * curves[:, -1]) @ (curves @ gradient - problem.price) / size)
+    return float((weights * curves[:, -1]) @ (curves @ gradient - problem.penalty) / size)
 
 
-def _best_climb(problem: Problem, candidates: Floats, gradient: Floats, reach: float) -> float:
-    """The largest value of the linearised objective over feasible curves of size within reach."""
-    scores = candidates @ gradient - problem.price
+def _linear_maximum(problem: Problem, candidates: Floats, gradient: Floats, radius: float) -> float:
+    """The largest value of the linearised objective over feasible curves of size within radius."""
+    scores = candidates @ gradient - problem.penalty
     up, down = float(scores.max()), -np.inf
     if problem.cone.unbounded:
         rising = candidates[:, -1] > 0
         up, down = float(scores[rising].max()), float(scores[~rising].max())
     low, high = problem.precisions
-    return max(up * low, up * min(high, reach)) + reach * max(up + down, 0)
+    return max(up * low, up * min(high, radius)) + radius * max(up + down, 0)

@@ -6,13 +6,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from vnm_bayes.arrays import Floats
-from vnm_bayes.data.choices import Choices
 from vnm_bayes.errors import InputError
-from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.model.likelihood import Likelihood
-from vnm_bayes.model.noise import NOISES
-from vnm_bayes.model.shapes import SHAPES, Cone, with_points
+from vnm_bayes.model.model import Model
+from vnm_bayes.model.parameter import Values
+from vnm_bayes.model.shapes import Cone, with_points
+from vnm_bayes.model.trials import Trials
+from vnm_bayes.model.utility import FreeForm
+from vnm_bayes.solvers.likelihood import Likelihood
 
 # With no shape every outcome is a parameter, and a Newton step costs the cube of their number.
 MOST_FREE_OUTCOMES = 1000
@@ -21,7 +22,8 @@ MOST_FREE_OUTCOMES = 1000
 class Solution(NamedTuple):
     """A sum of curves, its objective, and a proven bound on how far that is from the maximum.
 
-    Newton's method adds the `residuals`, and the `shoulder` at which its climb levelled off.
+    `curves` has shape (active, grid). Newton's method adds the `residuals`, and the `plateau` at
+    which its steps stopped gaining much.
     """
 
     curves: Floats
@@ -29,8 +31,8 @@ class Solution(NamedTuple):
     value: float = -np.inf
     gap: float = np.inf
     residuals: Floats | None = None
-    restrained: bool = False
-    shoulder: "Solution | None" = None
+    penalised: bool = False
+    plateau: "Solution | None" = None
 
     @property
     def theta(self) -> Floats:
@@ -48,22 +50,25 @@ class Solution(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Maximise ``loglik(theta) - price * size - (tether @ theta)**2 / 2`` over a cone.
+    """Maximise ``loglik(theta) - penalty * size - (constraint @ theta)**2 / 2`` over a cone.
 
-    The precision ``theta[-1]`` stays within `precisions`. With the defaults this is the MLE. A
-    price trades fit for low precision; a stiff tether holds a linear functional at zero.
+    The precision ``theta[-1]`` stays within `precisions`. With the defaults this is the MLE. The L1
+    `penalty` trades fit for low precision. A long `constraint` vector, as a quadratic penalty,
+    holds a linear functional at zero.
     """
 
     likelihood: Likelihood
     cone: Cone
     precisions: tuple[float, float] = (0.0, np.inf)
-    price: float = 0.0
-    tether: Floats | None = None
+    penalty: float = 0.0
+    constraint: Floats | None = None
 
     @classmethod
-    def of(cls, choices: Choices, assumptions: Assumptions) -> Self:
-        likelihood = Likelihood.of(choices, NOISES[assumptions.noise])
-        cone = Cone.on(SHAPES[assumptions.shape], likelihood.grid, assumptions.lipschitz)
+    def of(cls, model: Model, trials: Trials, values: Values | None = None) -> Self:
+        """The program of a free-form model, at given values of the parameters besides theta."""
+        assert isinstance(model.utility, FreeForm)
+        likelihood = Likelihood.of(trials, model, values or {})
+        cone = Cone.on(model.utility.shape, likelihood.grid, model.utility.lipschitz)
         if cone.shape.may_fall and len(cone.grid) > MOST_FREE_OUTCOMES:
             raise InputError(
                 f"shape='free' takes at most {MOST_FREE_OUTCOMES:,} distinct outcomes, and there "
@@ -71,7 +76,7 @@ class Problem:
             )
         if cone.grid is not likelihood.grid:
             likelihood = likelihood.refined(cone.grid)
-        return cls(likelihood, cone, assumptions.precisions)
+        return cls(likelihood, cone, model.precisions)
 
     @property
     def grid(self) -> Floats:
@@ -109,8 +114,14 @@ class Problem:
         """Whether the precision is more than rounding, so that u is defined."""
         return self.precisions[0] > 0 or solution.precision > 1e-7 * solution.size
 
+    def without_rounding(self, solution: Solution) -> Solution:
+        """The same solution, with a precision of exactly 0 if it has no signal."""
+        if self.has_signal(solution):
+            return solution
+        return solution._replace(curves=solution.curves * (self.grid < self.grid[-1]))
+
     def log_likelihood(self, solution: Solution) -> float:
-        return float(self.likelihood.terms(self.likelihood.matrix @ solution.theta).value)
+        return float(self.likelihood.at(solution.theta).value)
 
 
 def with_precision(tops: Floats, weights: Floats, precision: float) -> Floats:

@@ -1,132 +1,236 @@
-"""The MLE of a rival model, which is convex only once its one or two parameters are given.
+"""The outer search, over the parameters in which a model is not convex.
 
-A search surveys a grid over the parameters' whole range, and climbs from the grid's best peaks. It
-finds the maximum of any ordinary likelihood, but proves nothing.
+It screens a grid, and runs a local search from the nested model and from the grid's best points.
+That finds the maximum of any ordinary likelihood, but proves nothing. An interval's end comes from
+the same local search under a constraint.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
-from vnm_bayes.arrays import Floats, Indices
-from vnm_bayes.data.choices import Choices
-from vnm_bayes.model.assumptions import Assumptions
-from vnm_bayes.model.parameter import Parameter
-from vnm_bayes.model.weighting import Weigh, weigher
-from vnm_bayes.solvers.newton import maximise
+from vnm_bayes.arrays import Floats
+from vnm_bayes.model.curve import Curve
+from vnm_bayes.model.model import Model
+from vnm_bayes.model.parameter import Parameter, Values
+from vnm_bayes.model.quantities import Named, Quantity
+from vnm_bayes.model.trials import Trials
+from vnm_bayes.solvers.maximisers import Maximisers
 from vnm_bayes.solvers.problem import Problem, Solution
-from vnm_bayes.solvers.profile import edge
+from vnm_bayes.solvers.profile import TOLERANCE, edge
 
-# Grid points for the first parameter and the second, and how many of the grid's peaks to climb.
-GRID = (13, 7)
-PEAKS = 3
-# With over twice this many questions, peaks are first found on a sample of this size.
+# With over twice this many questions, maxima are first found on a sample of this size.
 SAMPLE = 1000
-# Slices across each parameter's interval. With 13, an end falls short by under 1% of its distance.
-SLICES = 13
+# Log-likelihoods closer than this are equal.
+TIE = 1e-4
+# A local maximum this far below the best is in no interval.
+IRRELEVANT = 30.0
+# An interval for a ratio, such as the precision, that runs as far as this has no upper end.
+UNLIMITED = 1e6
 
-# The positions of the parameters that stay as they are.
-type Held = int | slice
 
-
-class Slice(NamedTuple):
-    """The convex problem at some coordinates of the parameters, and its solution."""
+class Point(NamedTuple):
+    """The searched parameters on their search scales; and for a free form, the best curve there."""
 
     coordinates: Floats
-    problem: Problem
-    solution: Solution
+    value: float = -np.inf
+    problem: Problem | None = None
+    solution: Solution | None = None
 
-    @property
-    def value(self) -> float:
-        return self.solution.value
+
+class Estimate(NamedTuple):
+    """The point to report, and what is awkward about it.
+
+    `ties` holds the free-form curves that fit as well, and `level` names the parameters that can
+    move at no cost.
+    """
+
+    point: Point
+    supremum: float
+    separated: bool
+    ties: Maximisers | None = None
+    level: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Search(ABC):
-    """One person's answers under a model. With a `price` on precision, see `back_off`."""
+    """One person's answers under a model."""
 
-    choices: Choices
-    assumptions: Assumptions
-    price: float = 0.0
-
-    @property
-    @abstractmethod
-    def parameters(self) -> tuple[Parameter, ...]: ...
-
-    @abstractmethod
-    def problem(self, coordinates: Floats) -> Problem: ...
-
-    @abstractmethod
-    def peaks(self) -> list[Slice]:
-        """The local maxima that the search finds."""
-
-    @abstractmethod
-    def climb(self, start: Slice, held: Held = slice(0)) -> Slice:
-        """The nearest maximum over the parameters that are not `held`."""
-
-    def loose(self, peak: Slice) -> list[int]:
-        """The parameters along which the likelihood may be level."""
-        return list(range(len(self.parameters)))
+    model: Model
+    trials: Trials
 
     @property
-    def axes(self) -> list[Floats]:
-        sizes = zip(self.parameters, GRID, strict=False)
-        return [np.linspace(*one.limits, size) for one, size in sizes]
+    @abstractmethod
+    def parameters(self) -> tuple[Parameter, ...]:
+        """Those that the coordinates stand for."""
 
-    def estimates(self, coordinates: Floats) -> dict[str, Floats]:
-        """The weighting's parameter, by name, if there is one."""
-        if not self.assumptions.weighting:
-            return {}
-        return {self.parameters[-1].name: np.exp(coordinates[-1])}
+    @abstractmethod
+    def starts(self) -> list[Point]:
+        """The nested model's optimum, and the best points of a grid."""
 
-    def weigh(self, coordinates: Floats) -> Weigh:
-        return weigher(self.assumptions.weighting, self.estimates(coordinates))
+    @abstractmethod
+    def climb(self, starts: list[Point], held: int | None = None) -> list[Point]:
+        """The local maximum near each start, with one coordinate `held` if it is given."""
 
-    def solve(
-        self, coordinates: Floats, start: Solution | None = None, tolerance: float = 1e-8
-    ) -> Slice:
-        problem = self.problem(coordinates)
-        return Slice(np.array(coordinates), problem, maximise(problem, start, tolerance))
+    @abstractmethod
+    def settle(self, peak: Point) -> Estimate:
+        """Choose among the points that are as good as a maximum, by their precision."""
 
-    def moved(self, start: Slice, index: int, value: float, held: Held) -> Slice:
-        """The best slice with one parameter at this value, and those that are not `held` free."""
-        coordinates = start.coordinates.copy()
-        coordinates[index] = value
-        found = self.solve(coordinates, start.solution)
-        return self.climb(found, held) if np.delete(coordinates, held).size else found
+    @abstractmethod
+    def theta(self, point: Point) -> Curve:
+        """u / sigma."""
 
-    def across(self, peak: Slice, threshold: float, index: int = 0) -> Iterator[Slice]:
-        """Slices that span the region around a peak, from edge to edge in each parameter."""
-        if index == len(self.parameters) or peak.value <= threshold + 0.005:
-            yield peak
-            return
+    @abstractmethod
+    def _extreme(
+        self, quantity: Quantity, peak: Point, threshold: float, direction: int
+    ) -> tuple[float, Point]:
+        """`extreme`, for a quantity that is not a coordinate."""
 
-        def best_at(value: float) -> Slice:
-            return self.moved(peak, index, value, slice(index + 1))
+    def maxima(self) -> list[Point]:
+        """The distinct local maxima that may matter, best first."""
+        if len(self.trials) > 2 * SAMPLE and self.parameters:
+            rows = np.random.default_rng(0).choice(len(self.trials), SAMPLE, replace=False)
+            rough = replace(self, trials=self.trials[rows]).maxima()
+            starts = [Point(one.coordinates) for one in rough]
+        else:
+            starts = self.starts()
+        found = sorted(self.climb(starts), key=lambda one: -one.value)
+        kept = found[:1]
+        for one in found[1:]:
+            apart = all(np.abs(one.coordinates - other.coordinates).max() > 0.05 for other in kept)
+            if apart and one.value > found[0].value - IRRELEVANT:
+                kept.append(one)
+        return kept
 
-        drop, centre = peak.value - threshold, float(peak.coordinates[index])
-        ends = [
-            edge(lambda value: best_at(value).value, peak.value, drop, centre, limit, 0.1)
-            for limit in self.parameters[index].limits
+    def estimate(self, peak: Point) -> Estimate:
+        """Settle on a point. A parameter that can move at no cost is neutral, if that fits too."""
+        found = self.settle(peak)
+        if found.separated or not self.theta(found.point).values[-1]:
+            return found
+        level = []
+        for index, one in enumerate(self.parameters):
+            if one.name in self.model.reported and self._is_level(peak, index):
+                level.append(one.name)
+                neutral = self.moved([peak], index, self.neutral[index])
+                if neutral.value > found.supremum - TIE:
+                    peak, found = neutral, self.settle(neutral)
+        return found._replace(level=tuple(level))
+
+    def extreme(
+        self, quantity: Quantity, peak: Point, threshold: float, direction: int
+    ) -> tuple[float, Point]:
+        """The furthest that a quantity goes from a maximum within a threshold, and where."""
+        if not isinstance(quantity, Named) or quantity.name not in self.names:
+            return self._extreme(quantity, peak, threshold, direction)
+        return self._end(self.names.index(quantity.name), [peak], threshold, direction)[:2]
+
+    def _end(
+        self, index: int, starts: list[Point], threshold: float, direction: int
+    ) -> tuple[float, Point, list[Point]]:
+        """`extreme` for a parameter, from the first of some starts; and the points on the way."""
+        peak, *others = starts
+        inside, scale = [peak], self.parameters[index].search_scale
+
+        def profile(coordinate: float) -> float:
+            point = self.moved([inside[-1], *others], index, coordinate)
+            if reaches(point, peak, threshold):
+                inside.append(point)
+            return point.value
+
+        start = float(peak.coordinates[index].clip(*self.bounds[:, index]))
+        limit = self.bounds[int(direction * scale.scale > 0), index]
+        is_precision = self.names[index] == "precision"
+        if is_precision and direction > 0:
+            limit = min(limit, np.log(far_precision(float(np.exp(start)))))
+        end = edge(profile, peak.value, threshold, start, limit, 0.1)
+        if is_precision and end == limit:
+            return self.model.precisions[direction > 0], inside[-1], inside
+        value = float(scale.constrain(end))
+        return np.inf if end == limit and value > 0.99 * UNLIMITED else value, inside[-1], inside
+
+    def landmarks(self, peak: Point, threshold: float) -> list[Point]:
+        """The maximum, and the points of the region on the way to each parameter's two ends."""
+        key = (peak.coordinates.tobytes(), threshold)
+        if key not in self._landmarks:
+            indices = map(self.names.index, self.model.reported)
+            walks = (self._end(i, [peak], threshold, side)[2] for i in indices for side in (-1, 1))
+            self._landmarks[key] = [peak, *(point for walk in walks for point in walk[1:])]
+        return self._landmarks[key]
+
+    @cached_property
+    def _landmarks(self) -> dict[tuple[bytes, float], list[Point]]:
+        return {}
+
+    def moved(self, starts: list[Point], index: int, coordinate: float) -> Point:
+        """The best point with one coordinate at this value: a point of its profile."""
+        chosen = np.arange(len(self.parameters)) == index
+        starts = [
+            one._replace(coordinates=np.where(chosen, coordinate, one.coordinates))
+            for one in starts
         ]
-        # Even in angle, as an interval's ends move like a sine across an elliptical region.
-        shares = np.sin(np.linspace(0, np.pi / 2, SLICES // 2 + 1)[1:])
-        values = {centre + share * (end - centre) for end in ends for share in shares}
-        yield from self.across(peak, threshold, index + 1)
-        for value in values - {centre}:
-            yield from self.across(best_at(value), threshold, index + 1)
+        return max(self.climb(starts, held=index), key=lambda one: one.value)
+
+    def at_bounds(self, point: Point) -> list[str]:
+        """The parameters that the range searched holds back."""
+        if not self.parameters:
+            return []
+        near = np.abs(point.coordinates - self.bounds) <= 0.02
+        binding = (near & (self.bounds != self.neutral)).any(axis=0)
+        return [name for name in np.array(self.names)[binding] if name in self.model.reported]
+
+    def values(self, coordinates: Floats) -> dict[str, Any]:
+        """Parameters by name, from coordinates on the last axis."""
+        return {
+            one.name: one.search_scale.constrain(coordinates[..., index])
+            for index, one in enumerate(self.parameters)
+        }
+
+    def coordinates(self, values: Values) -> Floats:
+        """The inverse of `values`."""
+        scaled = [one.search_scale.unconstrain(values[one.name]) for one in self.parameters]
+        return np.stack(np.broadcast_arrays(*scaled), axis=-1) if scaled else np.empty(0)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [one.name for one in self.parameters]
+
+    @cached_property
+    def neutral(self) -> Floats:
+        """The coordinates of the nested model."""
+        return self.coordinates({one.name: one.neutral for one in self.parameters})
+
+    @cached_property
+    def bounds(self) -> Floats:
+        """The lowest and the highest coordinates, with shape (2, parameters)."""
+        ends = self.coordinates({one.name: one.bounds for one in self.parameters})
+        return np.sort(ends.reshape(2, -1), axis=0)
+
+    def bounds_holding(self, start: Point, held: int | None) -> Floats:
+        bounds = self.bounds.copy()
+        if held is not None:
+            bounds[:, held] = start.coordinates[held]
+        return bounds
+
+    def _is_level(self, peak: Point, index: int) -> bool:
+        low, high = self.bounds[:, index]
+        nearby = (x for x in peak.coordinates[index] + [-0.1, 0.1] if low <= x <= high)
+        return any(self.moved([peak], index, x).value > peak.value - TIE / 10 for x in nearby)
 
 
-def summits(values: Floats) -> Indices:
-    """The flat positions of a grid's highest local maxima, best first."""
-    tops = np.flatnonzero(values == ndimage.maximum_filter(values, 3, mode="nearest"))
-    return tops[np.argsort(-values.flat[tops], kind="stable")[:PEAKS]]
+def reaches(point: Point, peak: Point, threshold: float) -> bool:
+    """Whether a point is in the region, as closely as its edge is looked for."""
+    return point.value > threshold - 3 * TOLERANCE * min(peak.value - threshold, 1)
 
 
-def sample_of(count: int) -> Indices | None:
-    """The rows on which to find peaks first, if there are many."""
-    return np.random.default_rng(0).choice(count, SAMPLE, False) if count > 2 * SAMPLE else None
+def far_precision(estimate: float) -> float:
+    """A precision so high that, if the answers allow it, they set no limit."""
+    return max(estimate, min(1000 * max(estimate, 10), UNLIMITED))
+
+
+def local_maxima(values: Floats) -> np.ndarray:
+    """Mark the entries that are no lower than their neighbours along the last axis."""
+    padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(1, 1)], constant_values=-np.inf)
+    return (values >= padded[..., :-2]) & (values >= padded[..., 2:])

@@ -1,4 +1,4 @@
-"""One step of Newton's method, on a working set of curves."""
+"""One step of Newton's method, on an active set of basis functions."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -12,18 +12,18 @@ from vnm_bayes.solvers.problem import Problem, with_precision
 
 
 class Point(NamedTuple):
-    """The objective at a weighted sum of curves."""
+    """The objective at ``weights @ curves``. `curves` has shape (active, grid)."""
 
     curves: Floats
     weights: Floats
     value: float
     residuals: Floats
     curvatures: Floats
-    stretch: float
+    violation: float
 
 
-class Outlook(NamedTuple):
-    """From a point: the gradient in theta, the curves that climb, and the largest size in view.
+class Directions(NamedTuple):
+    """From a point: the gradient in theta, the curves to add, and the largest size considered.
 
     The `multiplier` is what more precision would earn, where a bound holds it back.
     """
@@ -31,37 +31,37 @@ class Outlook(NamedTuple):
     gradient: Floats
     candidates: Floats
     multiplier: float
-    reach: float
+    radius: float
 
 
 def evaluate(problem: Problem, curves: Floats, weights: Floats) -> Point:
     theta = weights @ curves
-    value, residuals, curvatures = problem.likelihood.terms(problem.likelihood.matrix @ theta)
-    stretch = 0.0 if problem.tether is None else float(problem.tether @ theta)
-    value -= stretch**2 / 2 + problem.price * float(weights.sum())
-    return Point(curves, weights, float(value), residuals, curvatures, stretch)
+    value, residuals, curvatures = problem.likelihood.at(theta)
+    violation = 0.0 if problem.constraint is None else float(problem.constraint @ theta)
+    value -= violation**2 / 2 + problem.penalty * float(weights.sum())
+    return Point(curves, weights, float(value), residuals, curvatures, violation)
 
 
 def step(
     problem: Problem,
     point: Point,
-    outlook: Outlook,
+    directions: Directions,
     gram: Callable[[Floats, Floats], Floats],
     noise: float,
 ) -> Point:
     """Add the candidates, move the weights, and drop those that reach zero."""
-    cone, candidates, from_zero = problem.cone, outlook.candidates, not point.weights.any()
+    cone, candidates, from_zero = problem.cone, directions.candidates, not point.weights.any()
     if from_zero and not (cone.limits_slopes or cone.unbounded):
         candidates = np.concatenate([candidates, cone.spread_out(6)])
     point = _joined(point, candidates)
-    slopes = point.curves @ outlook.gradient - problem.price
-    target = _target(problem, point, outlook, gram(point.curves, point.curvatures), slopes)
+    slopes = point.curves @ directions.gradient - problem.penalty
+    target = _target(problem, point, directions, gram(point.curves, point.curvatures), slopes)
     if from_zero:
         # The step is then least squares, which falls short by its unexplained variance.
-        target /= max(1 - float(slopes @ target) / problem.likelihood.totals.sum(), 0.2)
+        target /= max(1 - float(slopes @ target) / problem.likelihood.counts.sum(), 0.2)
         tops = point.curves[:, -1]
         target = with_precision(tops, target, float(np.clip(tops @ target, *problem.precisions)))
-    curves, weights, *rest = _search(problem, point, target, slopes, noise)
+    curves, weights, *rest = _line_search(problem, point, target, slopes, noise)
     if cone.unbounded:
         curves, weights = curves * np.sign(weights)[:, None], np.abs(weights)
     keep = weights.nonzero()[0]
@@ -79,29 +79,29 @@ def _joined(point: Point, candidates: Floats) -> Point:
 
 
 def _target(
-    problem: Problem, point: Point, outlook: Outlook, hessian: Floats, slopes: Floats
+    problem: Problem, point: Point, directions: Directions, hessian: Floats, slopes: Floats
 ) -> Floats:
     """The feasible weights that maximise the objective's quadratic model."""
-    weights, tops, multiplier = point.weights, point.curves[:, -1], outlook.multiplier
-    # Damping keeps steps within reach where the likelihood is flat, and fades at the optimum.
+    weights, tops, multiplier = point.weights, point.curves[:, -1], directions.multiplier
+    # Damping keeps steps within radius where the likelihood is flat, and fades at the optimum.
     net = slopes - multiplier * tops
-    unrest = np.where(weights > 0, np.abs(net), net).max()
-    damping = 1e-14 * hessian.trace() + max(unrest, 1e-30) / outlook.reach
+    kkt_residual = np.where(weights > 0, np.abs(net), net).max()
+    damping = 1e-14 * hessian.trace() + max(kkt_residual, 1e-30) / directions.radius
     hessian.flat[:: len(weights) + 1] += damping
     root = lapack.dpotrf(hessian)[0]
     low, high = problem.precisions
-    if problem.cone.unbounded and not problem.price and problem.tether is None:
-        # A free ramp may turn over, so weights need not stop at zero.
+    if problem.cone.unbounded and not problem.penalty and problem.constraint is None:
+        # A free basis function may turn over, so weights need not stop at zero.
         target = weights + lapack.dpotrs(root, slopes)[0]
         if low <= tops @ target <= high:
             return np.asarray(target)
 
     # Stiff terms stay rows of the least-squares problem: squaring them would swamp the rest.
     stiff = []
-    if problem.tether is not None:
-        pull = point.curves @ problem.tether
-        slopes = slopes + point.stretch * pull
-        stiff.append((pull, 0.0))
+    if problem.constraint is not None:
+        row = point.curves @ problem.constraint
+        slopes = slopes + point.violation * row
+        stiff.append((row, 0.0))
 
     def solve(slopes: Floats, rows: list[tuple[Floats, float]]) -> Floats:
         matrix, aim = root, root @ weights + lapack.dtrtrs(root, slopes, trans=1)[0]
@@ -120,7 +120,9 @@ def _target(
     return with_precision(tops, target, bound)
 
 
-def _search(problem: Problem, point: Point, target: Floats, slopes: Floats, noise: float) -> Point:
+def _line_search(
+    problem: Problem, point: Point, target: Floats, slopes: Floats, noise: float
+) -> Point:
     """Backtrack from `target` until the objective has risen enough, or go further if that pays."""
     direction = target - point.weights
     promised = float(slopes @ direction)

@@ -1,22 +1,15 @@
-"""The PyMC model of a population."""
+"""The log posterior density of a population, as NUTS samples it."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg
 
 from vnm_bayes.arrays import Floats
-from vnm_bayes.backends.graph import data_of, log_likelihood
 from vnm_bayes.model.parameter import Library
-from vnm_bayes.population.hierarchy import (
-    Hierarchy,
-    State,
-)
-
-if TYPE_CHECKING:
-    import pymc as pm
+from vnm_bayes.population.hierarchy import Hierarchy, State
 
 
 class Frame(NamedTuple):
@@ -29,8 +22,8 @@ class Frame(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class PopulationGraph:
-    """A hierarchy as a `Graph`, in coordinates that a short pilot run makes round.
+class PopulationDensity:
+    """A hierarchy as a `Density`, in coordinates that a short pilot run makes round.
 
     The axes are those in which the pilot's people have unit covariance and independent errors,
     best measured first. Along each, a person is sampled directly as far as their answers measure
@@ -40,10 +33,6 @@ class PopulationGraph:
     hierarchy: Hierarchy
     pilot: State
     information: Floats
-
-    @property
-    def form(self) -> str:
-        return f"population {self.hierarchy.prior.chooser.form}"
 
     @property
     def size(self) -> int:
@@ -59,13 +48,6 @@ class PopulationGraph:
         errors = np.linalg.inv(np.linalg.inv(covariance) + self.information).mean(axis=0)
         left, directions = linalg.eigh(errors, covariance)
         return Frame(np.linalg.inv(directions), directions, origin, 1 - left)
-
-    def data(self) -> tuple[Floats, Floats]:
-        hierarchy, prior = self.hierarchy, self.hierarchy.prior
-        sizes = [len(hierarchy.members), hierarchy.degrees, *prior.sigma_terms]
-        lists = np.concatenate([sizes, hierarchy.answers.owners, hierarchy.groups])
-        parts = [prior.root.T, *self._frame, prior.mean, np.outer(lists, np.ones(hierarchy.size))]
-        return hierarchy.answers.packed(), np.vstack(parts)
 
     def _unpacked(
         self, point: Any, frame: Frame, groups: Any, count: Any, xp: Library = np
@@ -107,35 +89,24 @@ class PopulationGraph:
         slopes = (factor / diagonal[:, None])[np.tril_indices(len(factor), -1)]
         return np.concatenate([np.log(diagonal), slopes, means.ravel(), deviations.ravel()])
 
-    def model(self) -> "pm.Model":
-        import pymc as pm
-        import pytensor.tensor as pt
+    def __call__(self, point: Any, xp: Any) -> Any:
+        hierarchy, size = self.hierarchy, self.hierarchy.size
+        frame = Frame(*map(xp.asarray, self._frame))
+        groups, count, degrees = map(
+            xp.asarray, (hierarchy.groups, len(hierarchy.members), float(hierarchy.degrees))
+        )
+        means, factor, eased, people = self._unpacked(point, frame, groups, count, xp)
+        density = -((frame.origin + means @ frame.axes) ** 2).sum() / 2
 
-        chooser, size = self.hierarchy.prior.chooser, self.hierarchy.size
-        with pm.Model(check_bounds=False) as model:
-            questions, constants = data_of(*self.data())
-            root, axes, inverse = (constants[size * part : size * (part + 1)] for part in range(3))
-            origin, measured, centre = (constants[3 * size + row] for row in range(3))
-            numbers = constants[3 * size + 3 :, 0]
-            count, degrees = numbers[0].astype("int64"), numbers[1]
-            lists = numbers[4:].astype("int64")
-            owners, groups = lists[: questions.shape[0]], lists[questions.shape[0] :]
+        # The inverse Wishart, with the Jacobian of the factor.
+        density += hierarchy.log_scale_prior(((factor @ frame.inverse.T) ** 2).sum(), degrees, xp)
+        density += point[:size] @ (degrees - size + 1 + 2 * np.arange(size))
 
-            point = pm.Flat("coordinates", shape=(self._size(count, groups.shape[0]),))
-            frame = Frame(axes, inverse, origin, measured)
-            means, factor, eased, people = self._unpacked(point, frame, groups, count, pt)
-            pm.Potential("means", -((origin + means @ axes) ** 2).sum() / 2)
+        residuals = (people - means[groups]) @ factor.T
+        volume = (point[:size] - xp.log((eased * np.eye(size)).sum(axis=1))).sum()
+        density += groups.shape[0] * volume - (residuals**2).sum() / 2
 
-            # The inverse Wishart, with the Jacobian of the factor.
-            scale = self.hierarchy.log_scale_prior(((factor @ inverse.T) ** 2).sum(), degrees, pt)
-            powers = degrees - size + 1 + 2 * np.arange(size)
-            pm.Potential("covariance", point[:size] @ powers + scale)
-
-            residuals = (people - means[groups]) @ factor.T
-            volume = (point[:size] - pt.log((eased * np.eye(size)).sum(axis=1))).sum()
-            pm.Potential("people", groups.shape[0] * volume - (residuals**2).sum() / 2)
-
-            coordinates = centre + (origin + people @ axes) @ root
-            traits = chooser.with_noise(chooser.traits(coordinates, pt), numbers[2], numbers[3], pt)
-            pm.Potential("likelihood", log_likelihood(chooser, traits[owners], questions))
-        return model
+        log_odds = hierarchy.log_odds(frame.origin + people @ frame.axes, xp)
+        return density + xp.log_likelihood(
+            log_odds, hierarchy.trials.centred, hierarchy.trials.counts
+        )

@@ -1,0 +1,192 @@
+"""Every fast path and the PyMC model, against the plain formula and one written out here."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytensor
+import pytensor.tensor as pt
+import pytest
+import reference
+from hypothesis import given
+from hypothesis import strategies as st
+from reference import UNCOMPILED, flags_allowed, person
+from scipy import special, stats
+from test_rivals import chances
+
+import vnm_bayes as vb
+from vnm_bayes.backends.density import PersonDensity
+from vnm_bayes.backends.ops import LogitLikelihood
+from vnm_bayes.backends.tensors import Tracer
+from vnm_bayes.model.assumptions import Assumptions
+from vnm_bayes.model.links import LOGIT
+from vnm_bayes.model.prior import joint_prior
+from vnm_bayes.model.rules import RandomUtility
+from vnm_bayes.model.trials import Trials
+
+UTILITIES = [{}, {"shape": "increasing"}, {"family": "crra"}, {"family": "cara"}]
+COMBINATIONS = [
+    utility | weighting | noise
+    for utility, weighting, noise in itertools.product(
+        UTILITIES, [{}, {"weighting": "prelec"}], [{}, {"noise": "probit"}]
+    )
+]
+every_combination = pytest.mark.parametrize(
+    "options", COMBINATIONS, ids=lambda options: "-".join(map(str, options.values()))
+)
+CHOICES = person(60, domain=(-40, 100))
+
+
+def prior_of(options, choices=CHOICES):
+    return joint_prior(None, choices, Assumptions.given(**options))
+
+
+@every_combination
+def test_the_formula_and_its_sparse_form_are_the_documented_model(options):
+    prior = prior_of(options)
+    model, values = prior.model, prior.values(np.sin(np.arange(prior.size)) / 2)
+    plain = model.formula(values, CHOICES.outcomes, CHOICES.probabilities)
+    assert model.log_odds(values, Trials.asked(CHOICES)) == pytest.approx(plain)
+
+    def utility(x):
+        return model.utility(x.ravel(), values).reshape(x.shape)
+
+    noise, gamma = options.get("noise", "logit"), values.get("gamma", 1)
+    expected = chances(CHOICES, utility, values["precision"], gamma, noise)
+    assert special.expit(plain) == pytest.approx(expected)
+
+
+@flags_allowed
+@every_combination
+def test_the_mles_likelihood_is_pymcs(options):
+    fit, model = vb.fit_mle(CHOICES, **options), vb.pymc_model(CHOICES, **options)
+    given = {**fit.uncertainty.estimates, "precision": fit.precision}
+    if "family" not in options:
+        # PyMC's curve has its own knots, so move the outcomes to where it has the MLE's values.
+        knots = np.array(model.coords["outcome"])
+        given["utility"] = (knots - knots[0]) / np.ptp(knots)
+        ranks = 1e-11 * CHOICES.outcomes  # keeps the order of outcomes with equal utility
+        model["outcomes"].set_value(
+            knots[0] + np.ptp(knots) * fit.utility(CHOICES.outcomes) + ranks
+        )
+    import pymc as pm
+
+    fixed = pm.do(model, given, prune_vars=True)
+    found = fixed.compile_fn(fixed.observedlogp, inputs=[], mode=UNCOMPILED, point_fn=False)()
+    assert found == pytest.approx(fit.log_likelihood, abs=1e-5)
+    assert fit.uncertainty.supremum == pytest.approx(found, abs=0.011)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [*COMBINATIONS[::3], {"shape": "s-shaped", "sigma": 0.2}],
+    ids=lambda options: "-".join(map(str, options.values())),
+)
+def test_the_sampled_density_is_that_of_the_pymc_model(options):
+    table = CHOICES[np.arange(90) % 60].to_frame()
+    table.loc[3, "choice"] = "tie"
+    choices = vb.read_choices(table.assign(count=1 + np.arange(90) % 2))
+    prior, model = prior_of(options, choices), vb.pymc_model(choices, **options)
+    density = PersonDensity.of(prior, prior.model.compile(choices))
+    ours, theirs = reference.interpreted(density), model.compile_logp(mode=UNCOMPILED)
+    differences = []
+    for point in np.random.default_rng(0).uniform(-1, 1, (3, prior.size)):
+        unconstrained = prior.mean + prior.root @ density.normals(point)
+        # PyMC's free variables are the same unconstrained parameters, in the same order.
+        free = (unconstrained[place] for one, place in prior.places.items() if not one.fixed)
+        values = {variable.name: x for variable, x in zip(model.value_vars, free, strict=True)}
+        steps = density.normals(point + 1e-6 * np.eye(prior.size)) - density.normals(point)
+        differences.append(ours(point) - theirs(values) - np.linalg.slogdet(steps / 1e-6)[1])
+    assert np.ptp(differences) < 1e-5
+
+
+def test_the_kernels_are_exact():
+    log_odds = np.concatenate([np.linspace(-60, 60, 2001), [-1e4, 1e4, 1e-12]])
+    counts = 1.0 + np.arange(len(log_odds)) % 3
+    successes = counts * (np.arange(len(log_odds)) % 5) / 4
+    design, xp = Trials.asked(CHOICES).design, Tracer()
+    symbol, theta = pt.dvectors(2)
+    value = LogitLikelihood()(symbol, successes - counts / 2, counts)[0]
+    product = xp.sparse_product(design, theta)
+    outputs = [value, pt.grad(value, symbol), product, pt.grad((product**2).sum() / 2, theta)]
+    grid = np.sin(np.arange(design.shape[1]))
+    function = pytensor.function([symbol, theta, *xp.inputs], outputs, mode="NUMBA")
+    found = function(log_odds, grid, *xp.inputs.values())
+    exact = successes @ special.log_expit(log_odds) + (counts - successes) @ special.log_expit(
+        -log_odds
+    )
+    assert found[0] == pytest.approx(exact, rel=1e-13)
+    assert found[1] == pytest.approx(successes - counts * special.expit(log_odds), abs=1e-13)
+    assert found[2] == pytest.approx(design @ grid)
+    assert found[3] == pytest.approx(design.T @ (design @ grid))
+
+
+def test_probit_log_odds_hold_far_into_the_tails():
+    link, predictors = (
+        Assumptions(noise="probit").model(CHOICES.domain).rule.link,
+        np.linspace(-90, 90, 61),
+    )
+    scores = predictors / np.sqrt(2)
+    assert link.log_odds(predictors, np) == pytest.approx(
+        stats.norm.logcdf(scores) - stats.norm.logsf(scores)
+    )
+
+
+@given(st.integers(0, 10**6), st.sampled_from(COMBINATIONS), st.booleans())
+def test_merging_repeats_keeps_each_persons_likelihood(seed, options, symmetric):
+    rng = np.random.default_rng(seed)
+    asked = [question[:: rng.choice([1, -1])] for question in person(4)[rng.integers(4, size=30)]]
+    choices = vb.Choices.from_questions(asked, rng.choice(["A", "B", "tie"], 30), domain=(0, 100))
+    owners, prior = np.arange(30) % 3, prior_of(options, choices)
+    model, people = prior.model, prior.draw(3, rng)
+    each = model.log_likelihood(people, Trials.asked(choices))[owners, np.arange(30)]
+    trials = Trials.answered(choices, symmetric, owners)
+    merged = np.bincount(trials.owners, model.log_likelihood(people, trials))
+    assert merged == pytest.approx(np.bincount(owners, each))
+    assert len(trials) <= 3 * (4 if symmetric else 8)
+    if not symmetric:
+        assert trials.successes.sum() == choices.answers.sum()
+
+
+def test_questions_that_differ_only_in_a_common_consequence_stay_apart():
+    allais = [({1: 1}, {0: 0.01, 1: 0.89, 5: 0.1}), ({0: 0.89, 1: 0.11}, {0: 0.9, 5: 0.1})]
+    assert len(Trials.answered(vb.Choices.from_questions(allais, "AB"))) == 2
+
+
+@given(st.integers(0, 10**6), st.sampled_from(["concave", "convex", "s-shaped", "increasing"]))
+def test_the_prior_has_its_shape_on_any_outcomes_and_ignores_the_answers(seed, shape):
+    rng = np.random.default_rng(seed)
+    outcomes = (
+        rng.lognormal(0, rng.uniform(0.01, 4), 8) - rng.choice([0, 1])
+    ) * 10.0 ** rng.integers(-3, 9)
+    questions = vb.random_questions(
+        30, outcomes=outcomes, domain=np.sort(outcomes)[[0, -1]], seed=rng
+    )
+    answered = replace(questions, answers=1.0 * rng.integers(2, size=30))
+    prior, other = (prior_of({"shape": shape}, one) for one in (questions, answered))
+    knots, curves = prior.slopes.knots, prior.draw(50, rng)["utility"]
+    assert (knots == other.slopes.knots).all() and (np.diff(knots) > 0).all()
+    assert (
+        curves[:, [0, -1]] == pytest.approx(np.tile([0, 1], (50, 1))) and np.diff(curves).min() >= 0
+    )
+    share = np.diff(knots)[:-1] / (knots[2:] - knots[:-2])
+    above_chord = curves[:, 1:-1] - (1 - share) * curves[:, :-2] - share * curves[:, 2:]
+    signs = {"concave": 1, "convex": -1, "s-shaped": np.sign(knots[1:-1]), "increasing": 0}
+    assert (above_chord * signs[shape]).min() > -1e-12
+
+
+def test_a_rule_can_wrap_a_rule():
+    """Contextual utility, which needs the range of each question, as a rule from outside."""
+
+    class Contextual(RandomUtility):
+        def log_odds(self, comparison, values, xp):
+            scaled = comparison.difference / comparison.utility_range()
+            return super().log_odds(comparison._replace(difference=scaled), values, xp)
+
+    prior = prior_of({"family": "crra"})
+    model = replace(prior.model, rule=Contextual(LOGIT))
+    values = {"r": 0.0, "lambda": 1.0, "precision": 3.0}
+    a, b = (CHOICES.outcomes * CHOICES.probabilities).sum(axis=-1).T
+    expected = 3 * (a - b) / np.ptp(CHOICES.outcomes, axis=(1, 2))
+    assert model.log_odds(values, Trials.asked(CHOICES)) == pytest.approx(expected)
+    assert model.formula(values, CHOICES.outcomes, CHOICES.probabilities) == pytest.approx(expected)

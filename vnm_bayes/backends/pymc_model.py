@@ -1,0 +1,170 @@
+"""The model of one person in PyMC: the reference, to read and to extend."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vnm_bayes.backends.tensors import Tensors
+from vnm_bayes.data.choices import Choices
+from vnm_bayes.model.assumptions import keywords_in
+from vnm_bayes.model.joint_prior import JointPrior
+from vnm_bayes.model.knots import knots_for
+from vnm_bayes.model.links import log_probability
+from vnm_bayes.model.parameter import Parameter, Transform
+from vnm_bayes.model.prior import Beliefs, assumed, domain_of, joint_prior
+from vnm_bayes.model.slopes import utility_from
+from vnm_bayes.model.utility import Family
+from vnm_bayes.model.weighting import Weighting
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+LOTTERIES = ("answer", "lottery", "branch")
+
+
+def person_model(prior: JointPrior, choices: Choices) -> "pm.Model":
+    """slopes -> utility -> the lotteries' values -> the log odds of A -> the answers."""
+    xp = Tensors()
+    import pymc as pm
+
+    knots = knots_for(choices) if prior.slopes is None else prior.slopes.knots
+    coords = {"outcome": knots, "segment": knots[:-1], "lottery": ["A", "B"]}
+    with pm.Model(coords=coords) as model:
+        outcomes = pm.Data("outcomes", choices.outcomes, dims=LOTTERIES)
+        probabilities = pm.Data("probabilities", choices.probabilities, dims=LOTTERIES)
+        values = _random_variables(prior, xp)
+
+        if prior.slopes is not None:
+            slopes = pm.Deterministic("slopes", prior.slopes(values, xp), dims="segment")
+            utility = pm.Deterministic("utility", utility_from(slopes, knots, xp), dims="outcome")
+            values["utility"] = utility
+        else:  # a family has a formula, and these two only show it
+            shown = prior.model.utility(knots, values, xp)
+            utility = pm.Deterministic("utility", shown, dims="outcome")
+            pm.Deterministic("slopes", xp.diff(utility) / np.diff(knots), dims="segment")
+
+        log_odds = prior.model.formula(values, outcomes, probabilities, xp)
+        if np.isin(choices.answers, (0, 1)).all() and (choices.counts == 1).all():
+            chose_a = pm.Data("chose_a", choices.answers.astype(int), dims="answer")
+            pm.Bernoulli("choice", logit_p=log_odds, observed=chose_a, dims="answer")
+        else:
+            _counted_answers(log_odds, choices, xp)
+    return model
+
+
+def pymc_model(
+    choices: Choices,
+    *,
+    shape: str | None = None,
+    domain: ArrayLike | None = None,
+    lipschitz: None = None,
+    max_precision: None = None,
+    sigma: float | None = None,
+    family: str | Family | None = None,
+    noise: str | None = None,
+    weighting: str | Weighting | None = None,
+    prior: Beliefs = None,
+) -> "pm.Model":
+    """Return the PyMC model whose posterior `fit_bayes` samples, for the same arguments.
+
+    It has ``slopes`` by ``segment``, in utility per unit of outcome; ``utility`` by ``outcome``;
+    ``precision``; any other parameters by name; and the observed ``choice``, which is 1 for A. Its
+    data are ``outcomes``, ``probabilities`` and ``chose_a``. A segment's coordinate is its start.
+
+    Parameters
+    ----------
+    choices : Choices
+        One person's answers.
+    shape : str, optional
+        As for `fit_bayes`.
+    domain : (float, float), optional
+        As for `fit_bayes`.
+    lipschitz : None
+        Only `fit_mle` has this limit.
+    max_precision : None
+        Only `fit_mle` has this limit.
+    sigma : float, optional
+        As for `fit_bayes`.
+    family : str or Family, optional
+        As for `fit_mle`.
+    noise : str, optional
+        As for `fit_mle`.
+    weighting : str or Weighting, optional
+        As for `fit_mle`.
+    prior : Prior or Population, optional
+        As for `fit_bayes`.
+
+    Returns
+    -------
+    pymc.Model
+        `from_pymc` turns its samples, or those of your variant of it, into a `Fit`.
+
+    Examples
+    --------
+    >>> model = vb.pymc_model(choices)
+    >>> model.named_vars_to_dims["slopes"], model.observed_RVs
+    (('segment',), [choice])
+    """
+    assumptions = assumed(prior, **keywords_in(locals()))
+    choices = assumptions.admit(choices, domain_of(prior, domain))
+    model = person_model(joint_prior(prior, choices, assumptions), choices[choices.answered])
+    import pymc as pm
+
+    # A trace keeps its data's coordinates, from which `from_pymc` learns what was assumed.
+    if parts := [json.dumps([key, assumptions.to_json()[key]]) for key in assumptions.parts]:
+        model.add_coord("assumption", parts)
+        pm.Data("assumptions", np.ones(len(parts)), dims="assumption", model=model)
+    return model
+
+
+def _random_variables(prior: JointPrior, xp: Tensors) -> dict[str, Any]:
+    import pymc as pm
+
+    independent = (np.count_nonzero(prior.root, axis=0) == 1).all()
+    if independent and not (prior.floor or prior.lambda_at_ends):
+        deviations = np.abs(prior.root).sum(axis=1)
+        return {
+            one.name: _variable(one, prior.mean[place], deviations[place], xp)
+            for one, place in prior.places.items()
+        }
+    # Under a population, the parameters are correlated.
+    normals = pm.Normal("normals", shape=prior.size)
+    values = prior.named(prior.mean + prior.root @ normals, xp)
+    return {name: pm.Deterministic(name, value) for name, value in values.items()}
+
+
+def _variable(parameter: Parameter, mean: Any, deviation: Any, xp: Tensors) -> Any:
+    """A random variable under the parameter's own name, where PyMC has its distribution."""
+    import pymc as pm
+
+    name, transform = parameter.name, parameter.transform
+    if parameter.fixed:
+        return pm.Data(name, parameter.bounds[0])
+    dims = None
+    if parameter.size:
+        pm.modelcontext(None).add_coord(dims := f"{name}_index", np.arange(parameter.size))
+        # An entry that nothing uses, such as a kink outside the domain, keeps a proper prior.
+        deviation = np.where(deviation > 0, deviation, 1)
+    known = {"identity": pm.Normal, "log": pm.LogNormal, "logit": pm.LogitNormal}
+    if transform == Transform(transform.name) and transform.name in known:
+        return known[transform.name](name, mean, deviation, dims=dims)
+    unconstrained = pm.Normal(f"{name}_unconstrained", mean, deviation, dims=dims)
+    return pm.Deterministic(name, transform.constrain(unconstrained, xp), dims=dims)
+
+
+def _counted_answers(log_odds: Any, choices: Choices, xp: Tensors) -> None:
+    """Ties and counts: the share of a row's answers that chose A, scored so many times."""
+    import pymc as pm
+
+    def logp(share: Any, log_odds: Any, count: Any) -> Any:
+        return log_probability(log_odds, share * count, count, xp)
+
+    def dist(log_odds: Any, count: Any, size: Any) -> Any:
+        whole = xp.maximum(xp.round(count), 1).astype("int64")
+        return pm.Binomial.dist(whole, logit_p=log_odds, size=size) / whole
+
+    counts = pm.Data("counts", choices.counts, dims="answer")
+    chose_a = pm.Data("chose_a", choices.answers, dims="answer")
+    pm.CustomDist("choice", log_odds, counts, logp=logp, dist=dist, observed=chose_a, dims="answer")

@@ -1,0 +1,52 @@
+"""A named formula with parameters: what utility families and weighting functions share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from vnm_bayes.errors import InputError
+from vnm_bayes.model.parameter import Library, Parameter, Values
+
+
+@dataclass(frozen=True, repr=False)
+class Formula:
+    """``formula(x, *parameters, xp)``, for a vector x and one person or a stack of them."""
+
+    name: str
+    formula: Callable[..., Any]
+    parameters: Sequence[Parameter]
+
+    def __post_init__(self) -> None:
+        listed = isinstance(self.parameters, list | tuple) and all(
+            isinstance(one, Parameter) for one in self.parameters
+        )
+        if not (isinstance(self.name, str) and callable(self.formula) and listed):
+            raise InputError(
+                f"A {type(self).__name__} takes a name, a function and a list of vb.Parameter, "
+                f"and got {self.name!r}, {self.formula!r} and {self.parameters!r}."
+            )
+        object.__setattr__(self, "parameters", tuple(self.parameters))
+
+    def __call__(self, x: Any, values: Values, xp: Library = np) -> Any:
+        """The formula's values, with shape (..., len(x))."""
+        arguments = (
+            values[one.name] if one.size else xp.asarray(values[one.name])[..., None]
+            for one in self.parameters
+        )
+        return self.formula(x, *arguments, xp)
+
+    @property
+    def typical(self) -> dict[str, Any]:
+        """The prior's median of each parameter."""
+        return {
+            one.name: np.full(one.size or (), one.transform.constrain(one.mean)).tolist()
+            for one in self.parameters
+        }
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.name!r})"
