@@ -26,12 +26,12 @@ def choices():
 
 @pytest.fixture(scope="session")
 def mle(choices):
-    return vb.fit_mle(choices)
+    return vb.fit_mle(choices, shape="concave")
 
 
 @pytest.fixture(scope="session")
 def posterior(choices):
-    return vb.fit_bayes(choices, seed=1, progress=False)
+    return vb.fit_bayes(choices, shape="concave", seed=1, progress=False)
 
 
 @pytest.fixture(scope="session", params=["mle", "posterior"])

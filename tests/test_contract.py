@@ -23,6 +23,7 @@ KINDS = {
     "family": lambda get: vb.fit_mle(get("choices"), family="crra"),
     "weighted family": lambda get: vb.fit_mle(get("choices"), family="cara", weighting="prelec"),
     "confidence set": lambda get: vb.confidence_set(get("mle"), level=0.9),
+    "bootstrap": lambda get: vb.bootstrap(get("mle"), replicates=400, seed=1),
     "from PyMC": lambda get: vb.from_pymc(get("posterior").to_datatree(), get("choices")),
     "member": lambda get: get("population")[2],
     "typical person": lambda get: get("population").typical,

@@ -49,15 +49,21 @@ CASES = {
     "cara, prelec, fixed sigma": ({}, CARA | PRELEC | {"sigma": 0.15}),
 }
 
+# Version 0.2.0 had no test of a stated shape.
+LATER_FLAGS = {"linear": ["shape_rejected"]}
+
 
 def values_of(case):
     people, options = CASES[case]
+    options = options if "family" in options else {"shape": "concave"} | options
     fit = vb.fit_mle(person(**people, seed=list(CASES).index(case)), **options)
     return {
         "flags": sorted(fit.flags),
         "log_likelihood": fit.log_likelihood,
         "predictions": fit.predict()[:10].tolist(),
-        "summary": {name: row.tolist() for name, row in fit.summary().iterrows()},
+        "summary": {
+            name: row.tolist() for name, row in fit.summary(fit.domain.quartiles).iterrows()
+        },
     }
 
 
@@ -65,7 +71,7 @@ def values_of(case):
 @pytest.mark.parametrize("case", CASES)
 def test_the_golden_values_hold(case):
     found, golden = values_of(case), json.loads(GOLDEN.read_text())[case]
-    assert found["flags"] == golden["flags"]
+    assert found["flags"] == sorted(golden["flags"] + LATER_FLAGS.get(case, []))
     assert found["log_likelihood"] == pytest.approx(golden["log_likelihood"], abs=1e-4)
     assert found["predictions"] == pytest.approx(golden["predictions"], abs=2e-3)
     assert list(found["summary"]) == list(golden["summary"])

@@ -11,8 +11,8 @@ import vnm_bayes as vb
 # A module may import only from its own layer and those before it.
 LAYERS = [
     "errors", "arrays", "files", "parallel", "data", "model", "solvers", "result", "backends",
-    "diagnostics", "portfolio", "design", "population", "loading", "plots", "report", "widget",
-    "experiments", "cli", "__main__",
+    "diagnostics", "portfolio", "design", "population", "simulation", "loading", "plots",
+    "report", "widget", "experiments", "cli", "__main__",
 ]  # fmt: skip
 
 

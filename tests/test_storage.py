@@ -132,7 +132,7 @@ def test_files_of_every_format_version_give_what_their_release_gave(path, saved_
     fit = getattr(saved, "typical", saved)
     assert fit.log_likelihood == pytest.approx(expected["log_likelihood"])
     assert fit.predict()[:5] == pytest.approx(expected["predictions"])
-    table = fit.summary()
+    table = fit.summary(fit.domain.quartiles)
     assert list(table.index) == list(expected["summary"])
     for name, (estimate, *ends) in expected["summary"].items():
         assert table["estimate"][name] == pytest.approx(estimate, nan_ok=True), name
@@ -145,6 +145,8 @@ def test_files_of_every_format_version_give_what_their_release_gave(path, saved_
         found = fit.to_datatree([10, 50])["posterior"][name][-1, -3:]
         assert found.to_numpy().ravel() == pytest.approx(draws)
     if fit is not saved:
-        assert saved.spread().to_numpy().ravel() == pytest.approx(expected["spread"])
+        assert saved.spread(saved.domain.quartiles).to_numpy().ravel() == pytest.approx(
+            expected["spread"]
+        )
         people = vb.prior_draws([10, 50], domain=saved.domain, prior=saved, draws=50_000, seed=1)
         assert people.median().tolist() == pytest.approx(expected["prior"], rel=0.02)

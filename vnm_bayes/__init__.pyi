@@ -6,14 +6,12 @@ from .data.choices import Choices as Choices
 from .data.choices import Question as Question
 from .data.examples import load_example as load_example
 from .data.lottery import Lottery as Lottery
+from .data.questions import random_questions as random_questions
 from .data.reading import read_choices as read_choices
 from .data.returns import Returns as Returns
 from .data.returns import read_returns as read_returns
-from .data.simulation import random_questions as random_questions
-from .data.simulation import simulate as simulate
 from .design.interview import Interview as Interview
-from .design.planning import design_questionnaire as design_questionnaire
-from .design.planning import plan_study as plan_study
+from .design.questionnaire import design_questionnaire as design_questionnaire
 from .design.rules import multi_round_design as multi_round_design
 from .design.rules import null_space_question as null_space_question
 from .design.rules import orthogonal_design as orthogonal_design
@@ -31,6 +29,7 @@ from .diagnostics.identification import identification as identification
 from .diagnostics.priors import prior_draws as prior_draws
 from .diagnostics.priors import prior_predictive as prior_predictive
 from .diagnostics.priors import prior_sensitivity as prior_sensitivity
+from .diagnostics.side_by_side import side_by_side as side_by_side
 from .errors import InputError as InputError
 from .errors import SolverError as SolverError
 from .errors import VnmBayesWarning as VnmBayesWarning
@@ -46,6 +45,8 @@ from .plots.checks import plot_prior_predictive as plot_prior_predictive
 from .plots.curves import plot_maximisers as plot_maximisers
 from .plots.curves import plot_prior as plot_prior
 from .plots.curves import plot_utility as plot_utility
+from .plots.methods import plot_coverage as plot_coverage
+from .plots.methods import plot_side_by_side as plot_side_by_side
 from .plots.populations import plot_population as plot_population
 from .plots.portfolios import plot_wealth as plot_wealth
 from .plots.portfolios import plot_weights as plot_weights
@@ -59,6 +60,11 @@ from .portfolio.risk import preference_at_risk as preference_at_risk
 from .result.confidence_set import ConfidenceSet as ConfidenceSet
 from .result.fit import Fit as Fit
 from .result.interval import Interval as Interval
+from .simulation.answers import simulate as simulate
+from .simulation.bootstrap import bootstrap as bootstrap
+from .simulation.coverage import coverage_study as coverage_study
+from .simulation.coverage_table import CoverageStudy as CoverageStudy
+from .simulation.planning import plan_study as plan_study
 from .widget import interview_widget as interview_widget
 
 __version__: str

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from os import PathLike
 
+from vnm_bayes.data.choices import Choices
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.formula import Formula
 from vnm_bayes.model.joint_prior import JointPrior
@@ -16,6 +17,7 @@ from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.migration import upgraded
 from vnm_bayes.result.region import LikelihoodRegion
+from vnm_bayes.result.replicates import Replicates
 
 
 def load(path: str | PathLike[str], *, parts: Iterable[Formula] = ()) -> Fit | Population:
@@ -62,16 +64,21 @@ def load(path: str | PathLike[str], *, parts: Iterable[Formula] = ()) -> Fit | P
             facts["method"],
             choices,
             assumptions,
-            _draws(groups, model, prior)
-            if "draws" in groups
-            else LikelihoodRegion.from_groups(groups, model, choices),
+            _uncertainty(groups, model, choices, prior),
             facts["flags"],
             facts["details"],
             facts["level"],
         )
 
 
-def _draws(groups: netcdf.Groups, model: Model, prior: JointPrior | None) -> Draws:
+def _uncertainty(
+    groups: netcdf.Groups, model: Model, choices: Choices, prior: JointPrior | None
+) -> Draws | LikelihoodRegion:
+    if "region" in groups:
+        region = LikelihoodRegion.from_groups(groups, model, choices)
+        if "draws" not in groups:
+            return region
+        return Replicates(netcdf.values_from(groups["draws"], model), original=region)
     log_prior = groups["log_prior"]["parameters"].to_numpy() if "log_prior" in groups else None
     statistics = netcdf.arrays_in(groups["sample_stats"]) if "sample_stats" in groups else {}
     return Draws(netcdf.values_from(groups["draws"], model), prior, log_prior, statistics)

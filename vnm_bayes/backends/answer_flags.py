@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from vnm_bayes.backends.chance import better_than_chance
+from vnm_bayes.backends.shape_tests import REJECTED, gain_from_other_bends
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.shapes import SHAPES, Cone
 from vnm_bayes.result.flags import flag
@@ -10,13 +12,15 @@ from vnm_bayes.solvers.newton import maximise
 from vnm_bayes.solvers.problem import Problem
 
 
-def answer_flags(best: LikelihoodRegion) -> dict[str, str]:
+def answer_flags(best: LikelihoodRegion, assumptions: Assumptions) -> dict[str, str]:
     theta, flags = best.theta, dict[str, str]()
-    if not theta.values[-1]:
+    if not theta.values[-1] or not better_than_chance(best.search.trials):
         flags |= flag("no_signal")
-    elif best.model.utility.shape == SHAPES["concave"] and len(theta.knots) > 2:
+    if theta.values[-1] and assumptions.shape == "concave" and len(theta.knots) > 2:
         line = (theta.knots - theta.knots[0]) / np.ptp(theta.knots)
         flags |= flag("linear") if np.abs(theta.normalised().values - line).max() < 1e-6 else {}
+    if assumptions.reason is None and (gain := gain_from_other_bends(best)) > REJECTED:
+        flags |= flag("shape_rejected", shape=assumptions.shape, gain=gain)
     if (gain := _gain_from_reversal(best)) > 10:
         flags |= flag("reversed", gain=gain)
     return flags

@@ -1,5 +1,6 @@
 """The posterior over utility curves."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.backends.density import PersonDensity
-from vnm_bayes.backends.mle import estimate
+from vnm_bayes.backends.mle import estimate, with_shape
 from vnm_bayes.backends.sampling import Criteria, Settings, check_run, sample
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.seeds import Seed, whole_seed
@@ -15,7 +16,15 @@ from vnm_bayes.errors import warned
 from vnm_bayes.model.assumptions import Assumptions, keywords_in
 from vnm_bayes.model.joint_prior import JointPrior
 from vnm_bayes.model.preferences import Preferences
-from vnm_bayes.model.prior import Beliefs, assumed, domain_of, joint_prior
+from vnm_bayes.model.prior import (
+    Beliefs,
+    Learned,
+    Prior,
+    assumed,
+    centred_on_concave,
+    domain_of,
+    joint_prior,
+)
 from vnm_bayes.model.utility import Family
 from vnm_bayes.model.weighting import Weighting
 from vnm_bayes.result import export
@@ -34,7 +43,7 @@ SETTINGS = Settings(
     most_doublings=4,
 )
 # The MLE's flags that are about the answers, and so hold for a posterior too.
-SHARED_FLAGS = ("no_signal", "linear", "reversed")
+SHARED_FLAGS = ("no_signal", "linear", "shape_rejected", "reversed")
 
 
 def fit_bayes(
@@ -111,8 +120,24 @@ def fit_bayes(
     choices = assumptions.admit(choices, domain_of(prior, domain))
     check_run(draws, chains)
     return warned(
-        infer(choices, joint_prior(prior, choices, assumptions), draws, chains, seed, progress)
+        infer(choices, prior_for(choices, assumptions, prior), draws, chains, seed, progress)
     )
+
+
+def prior_for(choices: Choices, assumptions: Assumptions, prior: Beliefs) -> JointPrior:
+    """One person's prior, under the shape that their answers support if none is stated."""
+    if isinstance(prior, Learned):
+        return joint_prior(prior, choices, assumptions)
+    if assumptions.reason and isinstance(prior, Prior) and not centred_on_concave(prior, choices):
+        return joint_prior(
+            prior, choices, assumptions.shaped("increasing", "the prior's curve is not concave")
+        )
+    return joint_prior(prior, choices, with_shape(choices, assumptions))
+
+
+def tempered(mle: Fit) -> Choices:
+    """The answers, each of pooled people's counting for less (Pauli, Racugno and Ventura, 2011)."""
+    return replace(mle.choices, counts=mle.choices.counts / mle.details.get("inflation", 1))
 
 
 def infer(
@@ -125,7 +150,8 @@ def infer(
     settings: Settings = SETTINGS,
 ) -> Fit:
     """`fit_bayes` for admitted choices, without warnings."""
-    density = PersonDensity.of(prior, prior.model.compile(choices))
+    mle = estimate(choices, prior.assumptions)
+    density = PersonDensity.of(prior, prior.model.compile(tempered(mle)))
     if prior.slopes is None or prior.floor:
         # A formula's parameters, and those under a population, are often strongly correlated.
         settings = settings._replace(adaptation="low_rank")
@@ -137,21 +163,15 @@ def infer(
         density, monitor, settings, draws, chains, whole_seed(seed), progress
     )
     result = Draws.of(prior, density.normals(points), statistics)
-    return posterior(choices, prior.assumptions, result, checks, settings.criteria)
+    return posterior(mle, result, checks, settings.criteria)
 
 
-def posterior(
-    choices: Choices,
-    assumptions: Assumptions,
-    draws: Draws,
-    checks: dict[str, Any],
-    criteria: Criteria,
-) -> Fit:
-    """Draws as a fit, with the flags that their checks and a look at the MLE call for."""
-    mle = estimate(choices, assumptions)
+def posterior(mle: Fit, draws: Draws, checks: dict[str, Any], criteria: Criteria) -> Fit:
+    """Draws as a fit, with the flags that their checks and the MLE of the same answers call for."""
     flags = {code: mle.flags[code] for code in SHARED_FLAGS if code in mle.flags}
     flags |= _misfit(mle, draws) | criteria.flags(checks)
-    return Fit("posterior", choices, assumptions, draws, flags, checks)
+    checks |= {name: mle.details[name] for name in ("clusters", "inflation") if name in mle.details}
+    return Fit("posterior", mle.choices, mle.assumptions, draws, flags, checks)
 
 
 def monitored(choices: Choices, sample: Preferences, *left_out: str) -> Floats:
@@ -165,6 +185,7 @@ def _misfit(mle: Fit, draws: Draws) -> dict[str, str]:
     people, trials = draws.people, draws.model.compile(mle.choices)
     some = people[:: 1 + people.size // min(100, 1 + 1_000_000 // len(trials))]
     gain = mle.log_likelihood - draws.model.log_likelihood(some.values, trials).sum(axis=-1).max()
+    gain /= mle.details.get("inflation", 1)
     freedom = len(mle.model.parameters)
     if mle.model.free_form:
         freedom += len(mle.theta.simplified().knots)

@@ -8,6 +8,7 @@ import numpy as np
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.backends.bayes import SETTINGS, monitored, posterior
+from vnm_bayes.backends.mle import estimate
 from vnm_bayes.backends.nuts import STATISTICS
 from vnm_bayes.backends.sampling import convergence
 from vnm_bayes.data.choices import Choices, check_choices
@@ -99,7 +100,7 @@ def from_pymc(
     if own and not _same_likelihood(trace, sample, choices):
         checks["own terms"] = " and ".join(own)
     draws = Draws(sample, statistics=statistics)
-    return warned(posterior(choices, assumed, draws, checks, SETTINGS.criteria))
+    return warned(posterior(estimate(choices, assumed), draws, checks, SETTINGS.criteria))
 
 
 def _group(trace: "xr.DataTree", name: str) -> dict[Any, Any]:

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vnm_bayes.backends.answer_flags import answer_flags
+from vnm_bayes.backends.shape_tests import BENT, DOUBTED, gain_from_other_bends, gain_over_line
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.errors import SolverError, check_option, warned
 from vnm_bayes.model.assumptions import Assumptions, keywords_in
 from vnm_bayes.model.utility import Family
 from vnm_bayes.model.weighting import Weighting
+from vnm_bayes.result.clustering import Clusters
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.flags import flag
 from vnm_bayes.result.region import LikelihoodRegion, search_for
@@ -48,8 +50,9 @@ def fit_mle(
     choices : Choices
         One person's answers.
     shape : str, optional
-        "concave" by default, or "increasing", "convex", "s-shaped" or "free". "s-shaped" is convex
-        below zero and concave above. Only "free" curves may fall.
+        "concave", as in the paper, or "increasing", "convex", "s-shaped" or "free". "s-shaped" is
+        convex below zero and concave above. Only "free" curves may fall. By default, "concave" if
+        there are only gains and the answers support it, and otherwise "increasing".
     domain : (float, float), optional
         The outcomes at which u is 0 and 1. By default, that of `choices`.
     lipschitz : float, optional
@@ -92,11 +95,43 @@ def fit_mle(
     0.5
     """
     assumptions = Assumptions.given(**keywords_in(locals()))
-    return warned(estimate(assumptions.admit(choices, domain), assumptions, solver))
+    choices = assumptions.admit(choices, domain)
+    return warned(estimate(choices, with_shape(choices, assumptions), solver))
+
+
+def with_shape(choices: Choices, assumptions: Assumptions) -> Assumptions:
+    """Where no shape is stated, choose concave only if the answers support it."""
+    if assumptions.reason is None:
+        return assumptions
+    if choices.domain.low < 0:
+        return assumptions.shaped("increasing", "among losses, many people like risk")
+    concave = _maximum(choices, replace(assumptions, shape="concave"))[0]
+    if (gain := gain_from_other_bends(concave)) > DOUBTED:
+        return assumptions.shaped("increasing", f"convex bends gain {gain:.1f} in log-likelihood")
+    if gain_over_line(concave) < BENT:
+        return assumptions.shaped("increasing", "the answers show no clear aversion to risk")
+    return assumptions.shaped("concave", "the answers support it")
 
 
 def estimate(choices: Choices, assumptions: Assumptions, solver: str = "newton") -> Fit:
-    """`fit_mle` for admitted choices, without warnings."""
+    """`fit_mle` for admitted choices and a settled shape, without warnings."""
+    region, found = _maximum(choices, assumptions, solver)
+    flags = (flag("separated") if found.separated else {}) | answer_flags(region, assumptions)
+    if region.theta.values[-1]:
+        flags |= _ambiguity(found)
+    if limits := _binding_limits(region, assumptions):
+        flags |= flag("capped", limits=" and ".join(limits))
+    details: dict[str, object] = {"solver": "global search, with no certificate"}
+    if region.model.supports("convex") and found.point.solution is not None:
+        details = {"solver": solver, "gap": found.point.solution.gap}
+    if region.clusters is not None:
+        details |= {"clusters": region.clusters.count, "inflation": region.variance_inflation}
+    return Fit("MLE", choices, assumptions, region, flags, details)
+
+
+def _maximum(
+    choices: Choices, assumptions: Assumptions, solver: str = "newton"
+) -> tuple[LikelihoodRegion, Estimate]:
     check_option("solver", solver, ["newton", *CONIC_SOLVERS])
     model = assumptions.model(choices.domain)
     if solver != "newton":
@@ -106,19 +141,11 @@ def estimate(choices: Choices, assumptions: Assumptions, solver: str = "newton")
     found = search.estimate(maxima[0])
     if solver != "newton":
         found = found._replace(point=_solved_by_cones(found, solver))
-
     coordinates = np.array([one.coordinates for one in maxima])
-    apart = (np.abs(coordinates - found.point.coordinates) > 0.05).any(axis=1)
-    region = LikelihoodRegion(search, found.point, found.supremum, coordinates[apart])
-    flags = (flag("separated") if found.separated else {}) | answer_flags(region)
-    if "no_signal" not in flags:
-        flags |= _ambiguity(found)
-    if limits := _binding_limits(region, assumptions):
-        flags |= flag("capped", limits=" and ".join(limits))
-    details: dict[str, object] = {"solver": "global search, with no certificate"}
-    if model.supports("convex") and found.point.solution is not None:
-        details = {"solver": solver, "gap": found.point.solution.gap}
-    return Fit("MLE", choices, assumptions, region, flags, details)
+    others = coordinates[(np.abs(coordinates - found.point.coordinates) > 0.05).any(axis=1)]
+    return LikelihoodRegion(
+        search, found.point, found.supremum, others, Clusters.of(choices)
+    ), found
 
 
 def _solved_by_cones(found: Estimate, solver: str) -> Point:

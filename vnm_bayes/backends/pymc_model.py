@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vnm_bayes.backends.bayes import prior_for, tempered
+from vnm_bayes.backends.mle import estimate
 from vnm_bayes.backends.tensors import Tensors
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.model.assumptions import keywords_in
@@ -13,7 +15,7 @@ from vnm_bayes.model.joint_prior import JointPrior
 from vnm_bayes.model.knots import knots_for
 from vnm_bayes.model.links import log_probability
 from vnm_bayes.model.parameter import Parameter, Transform
-from vnm_bayes.model.prior import Beliefs, assumed, domain_of, joint_prior
+from vnm_bayes.model.prior import Beliefs, assumed, domain_of
 from vnm_bayes.model.slopes import utility_from
 from vnm_bayes.model.utility import Family
 from vnm_bayes.model.weighting import Weighting
@@ -109,7 +111,8 @@ def pymc_model(
     """
     assumptions = assumed(prior, **keywords_in(locals()))
     choices = assumptions.admit(choices, domain_of(prior, domain))
-    model = person_model(joint_prior(prior, choices, assumptions), choices[choices.answered])
+    joint = prior_for(choices, assumptions, prior)
+    model = person_model(joint, tempered(estimate(choices, joint.assumptions))[choices.answered])
     import pymc as pm
 
     # A trace keeps its data's coordinates, from which `from_pymc` learns what was assumed.

@@ -87,12 +87,12 @@ def _fit(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("whose answers").add_argument
     add("--person", help="fit only this person")
     add("--select", type=selection, default={}, metavar="COLUMN=VALUE", help="keep only these rows")
-    add("--pooled", action="store_true", help="treat everyone as one person")
+    add("--pooled", action="store_true", help="fit one curve to everyone")
     add("--by", metavar="COLUMN", help="in a study, compare the groups in this column")
     add("--sampling", choices=["full", "approximate"], help="for a study; by default, by its size")
 
     add = command.add_argument_group("assumptions").add_argument
-    add("--shape", help="concave (default), increasing, convex, s-shaped, free")
+    add("--shape", help="concave, increasing, convex, s-shaped or free; by default, chosen")
     add("--domain", nargs=2, type=float, metavar=("LOW", "HIGH"), help="where utility is 0 and 1")
     add("--sigma", type=float, help="fix the noise scale")
     add("--family", help="crra or cara, in place of a shape")
@@ -153,7 +153,8 @@ def _interview(command: argparse.ArgumentParser) -> None:
     add("--domain", nargs=2, type=float, required=True, metavar=("LOW", "HIGH"), help="of amounts")
     add("--questions", type=int, default=30, help="how many to ask in all (30)")
     add(
-        "--shape", help="concave, increasing, convex or s-shaped; by default concave, or the file's"
+        "--shape",
+        help="concave, increasing, convex or s-shaped; by default the file's, or concave on gains",
     )
     add("--seed", type=int, help="by default a new one, or the file's")
     add("--returns", metavar="FILE", help="ask what matters for a portfolio of these assets")

@@ -34,11 +34,11 @@ def run(arguments: Namespace) -> None:
     say(f"For example:\n  A   {choices[0].a}\n  B   {choices[0].b}")
 
     say("2. Maximising the likelihood")
-    mle = vb.fit_mle(choices)
+    mle = vb.fit_mle(choices, shape="concave")
     say(mle)
 
-    say("3. Sampling the posterior (the first run on a machine compiles for about 15 seconds)")
-    posterior = vb.fit_bayes(choices, seed=seed, progress=False)
+    say("3. Sampling the posterior (the first run on a machine compiles for about 20 seconds)")
+    posterior = vb.fit_bayes(choices, shape="concave", seed=seed, progress=False)
     points = np.array([10_000, 25_000, 50_000])
     bands = {fit.interval_name(): fit.band(points) for fit in (mle, posterior)}
     table = pd.concat(bands, axis=1).rename_axis(columns=[None, None])

@@ -10,7 +10,7 @@ from vnm_bayes.cli.destinations import FIT_FILES, ResultFolder
 from vnm_bayes.cli.output import say
 from vnm_bayes.data.sources import matching_files
 from vnm_bayes.errors import InputError, check_level
-from vnm_bayes.model.assumptions import Assumptions
+from vnm_bayes.model.assumptions import KEYWORDS
 
 # What each method writes besides the report: for one person, and for many.
 FILES = (
@@ -37,7 +37,7 @@ def run(arguments: Namespace) -> None:
     folder = ResultFolder(arguments.out, name, ["report.html", *files], FIT_FILES)
     folder.check(matching_files(arguments.files))
     say(choices)
-    assumptions = {key: getattr(arguments, key) for key in vars(Assumptions())}
+    assumptions = {key: getattr(arguments, key) for key in KEYWORDS}
     (study if many else person).run(arguments, choices, assumptions, folder)
 
 

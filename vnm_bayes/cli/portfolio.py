@@ -38,7 +38,7 @@ def run(arguments: Namespace) -> None:
     fit = _fit(arguments)
     portfolio = vb.optimize_portfolio(fit, returns, **{name: options[name] for name in INVESTING})
     say(fit, returns, portfolio, portfolio.alternatives())
-    if fit.assumptions.shape == "concave" or fit.assumptions.family:
+    if portfolio.fit.assumptions.shape == "concave" or fit.assumptions.family:
         say(f"Expected regret, as the curve is not known exactly: {number(portfolio.regret)}")
     if arguments.out:
         write_csv(portfolio.summary().reset_index(), arguments.out)

@@ -9,6 +9,7 @@ import vnm_bayes as vb
 from vnm_bayes.cli.destinations import ResultFolder
 from vnm_bayes.cli.output import say, write_csv
 from vnm_bayes.report.pages import write_study
+from vnm_bayes.result.summary import typical_outcomes
 
 # Below this many people, starting more processes takes longer than it saves.
 PARALLEL = 100
@@ -49,11 +50,12 @@ def run(
 
 
 def _sections(population: vb.Population, level: float) -> dict[str, pd.DataFrame]:
-    sections = {"The typical person": population.typical.summary(level=level)}
+    outcomes = typical_outcomes(population.choices)
+    sections = {"The typical person": population.typical.summary(outcomes, level=level)}
     sections["Standard deviation between people"] = population.spread(level=level)
     for group, typical in population.groups.items():
         sections[f"The typical person with {population.by} = {group}"] = typical.summary(
-            level=level
+            outcomes, level=level
         )
     if population.groups:
         for pair, table in population.contrasts(level=level).groupby(level=0, sort=False):

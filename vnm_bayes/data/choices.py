@@ -18,6 +18,7 @@ from vnm_bayes.errors import InputError
 
 # The share of each answer that goes to lottery A.
 ANSWERS = {"A": 1.0, "B": 0.0, "tie": 0.5}
+POOLED_PERSON = "pooled_person"
 NO_COLUMNS = pd.DataFrame()
 
 
@@ -243,19 +244,46 @@ class Choices:
         return {person: rows[person] for person in self._people}
 
     def pooled(self) -> Self:
-        """Treat everyone's answers as one person's.
+        """Fit one curve to everyone's answers. Intervals then allow for clustering by person.
 
         Returns
         -------
         Choices
-            The same rows, without the ``person`` column.
+            The same rows, with the ``person`` column renamed ``pooled_person``.
 
         Examples
         --------
         >>> study.pooled().people
         []
         """
-        return replace(self, _columns=self._columns.drop(columns="person", errors="ignore"))
+        if "person" not in self._columns:
+            return self
+        kept = self._columns.drop(columns=POOLED_PERSON, errors="ignore")
+        return replace(self, _columns=kept.rename(columns={"person": POOLED_PERSON}))
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether these choices come from `pooled`."""
+        return POOLED_PERSON in self._columns
+
+    def with_columns(self, columns: pd.DataFrame) -> Self:
+        """Add or replace columns, such as ``person``.
+
+        Parameters
+        ----------
+        columns : DataFrame
+            With a row for each of these, in their order.
+
+        Returns
+        -------
+        Choices
+        """
+        if len(columns) != len(self):
+            raise InputError(
+                f"There are {len(self):,} rows, and the columns have {len(columns):,}."
+            )
+        kept = self._columns.drop(columns=columns.columns, errors="ignore")
+        return replace(self, _columns=pd.concat([columns.reset_index(drop=True), kept], axis=1))
 
     def on_domain(self, domain: ArrayLike) -> Self:
         """The same choices with utility 0 and 1 at other outcomes.

@@ -44,6 +44,8 @@ def warn_of_split_people(choices: Choices) -> None:
 
 def warn_of_pooled_people(choices: Choices) -> None:
     """Look for a column whose groups each answer much the same questions, or that is named so."""
+    if choices.is_pooled:
+        return
     candidates = {}
     for name, column in choices.columns.items():
         with suppress(TypeError):  # cells that hold lists

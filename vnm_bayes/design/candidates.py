@@ -11,7 +11,7 @@ import numpy as np
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices, checked_choices
 from vnm_bayes.data.domain import Domain
-from vnm_bayes.data.simulation import PROBABILITY_STEPS, distinct_integers
+from vnm_bayes.data.questions import PROBABILITY_STEPS, distinct_integers
 
 RANDOM_CANDIDATES = 2500
 

@@ -1,14 +1,16 @@
 """Ask each question in the light of the answers so far."""
 
+from copy import copy
 from dataclasses import replace
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from vnm_bayes.backends.bayes import fit_bayes
+from vnm_bayes.backends.chance import better_than_chance
 from vnm_bayes.data.choices import Choices, Question, answer_share
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.returns import Returns
@@ -19,7 +21,7 @@ from vnm_bayes.design.candidates import candidates, in_random_order
 from vnm_bayes.design.goals import BestPortfolio, WholeCurve, most_informative
 from vnm_bayes.design.particles import Particles, design_prior
 from vnm_bayes.errors import InputError, check_positive
-from vnm_bayes.model.prior import Beliefs, domain_of
+from vnm_bayes.model.prior import Beliefs, Learned, domain_of
 from vnm_bayes.model.trials import Trials
 from vnm_bayes.portfolio.optimize import Caps, check_stakes, market_of
 from vnm_bayes.result.fit import Fit
@@ -43,7 +45,8 @@ class Interview:
         The lowest and highest amount to ask about. It may hold losses. If the prior is a
         population, its domain.
     shape, prior
-        As for `fit_bayes`. The shape is "concave" by default, or that of a resumed interview.
+        As for `fit_bayes`. By default the shape is that of a resumed interview; or else "concave",
+        unless the domain holds losses and there are no `returns`, when it is "increasing".
     returns, wealth, outcomes, max_weight : optional
         As for `optimize_portfolio`.
     stop_regret : float, optional
@@ -89,6 +92,8 @@ class Interview:
 
         rng = self._rng(0, 0)
         self._pool = candidates(self.domain, rng)
+        if returns is not None and not isinstance(prior, Learned):
+            shape = shape or "concave"
         joint = design_prior(prior, self._pool, shape)
         self._shape = joint.assumptions.shape
         self._candidates = Trials.asked(self._pool)
@@ -146,6 +151,33 @@ class Interview:
         """The answers so far."""
         return self._as_choices(self._steps)
 
+    @property
+    def candidates(self) -> Choices:
+        """The questions among which each is chosen."""
+        return self._pool
+
+    @property
+    def assumptions(self) -> dict[str, Any]:
+        """The ``shape`` and the ``prior``, as keywords of `fit_bayes`."""
+        return {"shape": self._shape, "prior": self._prior}
+
+    def restarted(self, seed: Seed = None) -> Self:
+        """Return an interview like this one for someone else, with no answers and no file.
+
+        Parameters
+        ----------
+        seed : int, optional
+            For the new interview's draws.
+
+        Returns
+        -------
+        Interview
+        """
+        fresh = copy(self)
+        fresh.seed, fresh._steps, fresh._pending, fresh._file = whole_seed(seed), [], None, None
+        fresh._start = Particles.drawn(self._start.prior, fresh._rng(0, 0))
+        return fresh
+
     def band(self, outcomes: ArrayLike | None = None, *, level: float = 0.9) -> pd.DataFrame:
         """Return the credible band so far, as `Fit.band` does, at once and without PyMC."""
         rough = Fit(
@@ -162,12 +194,13 @@ class Interview:
 
     @property
     def done(self) -> bool:
-        """Whether there is an answer, and the expected regret has fallen under `stop_regret`."""
-        return bool(self._steps and self._stop_regret and self.expected_regret < self._stop_regret)
+        """Whether the expected regret is under `stop_regret`, and the answers beat chance."""
+        settled = self._steps and self._stop_regret and self.expected_regret < self._stop_regret
+        return bool(settled and better_than_chance(Trials.answered(self.choices)))
 
     def fit(self, **options: Any) -> Fit:
         """Return `fit_bayes` of the answers, with this shape, prior and seed."""
-        own: dict[str, Any] = {"shape": self._shape, "prior": self._prior, "seed": self.seed}
+        own: dict[str, Any] = {**self.assumptions, "seed": self.seed}
         return fit_bayes(self.choices, **own | options)
 
     def __repr__(self) -> str:

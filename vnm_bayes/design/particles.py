@@ -87,6 +87,8 @@ class Particles:
 
 def design_prior(prior: Beliefs, questions: Choices, shape: str | None) -> JointPrior:
     """The distribution of the people for whom questions are chosen."""
-    joint = joint_prior(prior, questions, assumed(prior, shape=shape))
+    joint = joint_prior(
+        prior, questions, assumed(prior, shape=shape).before_answers(questions.domain)
+    )
     joint.model.require("The choice of questions", "convex", "logit")
     return joint

@@ -35,6 +35,8 @@ class ErrorBounds:
     smallest_eigenvalue : float
     level, max_precision, lipschitz, mesh : float
         The constants used: ``1 - delta``, c, L and mu.
+    shape : str
+        That which the truth must have.
     """
 
     table: pd.DataFrame
@@ -45,6 +47,7 @@ class ErrorBounds:
     max_precision: float
     lipschitz: float
     mesh: float
+    shape: str
 
     @property
     def vacuous(self) -> list[str]:
@@ -53,8 +56,9 @@ class ErrorBounds:
 
     def _parts(self) -> tuple[str, pd.DataFrame, str]:
         heading = (
-            f"{100 * self.level:.6g}% bounds on the error in u / sigma, if the true precision is "
-            f"at most {number(self.max_precision)} and no slope exceeds {self.lipschitz:.4g}.\n"
+            f"{100 * self.level:.6g}% bounds on the error in u / sigma, if the true curve is "
+            f"{self.shape}, the precision is at most {number(self.max_precision)} and no slope "
+            f"exceeds {self.lipschitz:.4g}.\n"
             f"The information matrix has rank {self.rank} of {self.dimension} and smallest "
             f"eigenvalue {self.smallest_eigenvalue:.3g}."
         )
@@ -104,15 +108,19 @@ def error_bounds(
     - Theorem 3 and Corollary 2 add ``L c mu`` to those two, for the largest error at any outcome.
 
     They bound the MLE's error. For a posterior, or other constants than the fit's, the distance
-    from the MLE under those constants is added. They hold for questions fixed in advance.
+    from the MLE under those constants is added. They hold for questions and a shape that are fixed
+    in advance, so the shape is "increasing" unless you stated one.
 
     Parameters
     ----------
     fit : Fit
     level : float
-    max_precision, lipschitz : float, optional
-        The paper's c and L, which the truth must obey. By default the fit's own, or else the
-        smallest that admit its curve.
+    max_precision : float, optional
+        The paper's c, which the truth must obey. By default the fit's own limit, or else the
+        paper's 100. It may not be taken from the estimate.
+    lipschitz : float, optional
+        The paper's L, which the truth must obey. By default the fit's own limit, or else a climb
+        from 0 to 1 between the two closest outcomes.
     regulariser : float, optional
         The paper's lambda. By default the one that minimises each bound, which is 0 or infinite.
 
@@ -146,6 +154,7 @@ def error_bounds(
         cap,
         slope,
         mesh,
+        fit.assumptions.fixed_in_advance().shape,
     )
 
 
@@ -216,11 +225,11 @@ def _constants(
     fit: Fit, max_precision: float | None, lipschitz: float | None
 ) -> tuple[float, float, Curve]:
     """The paper's c and L, and the fit's curve less the MLE under them."""
-    own = fit.assumptions
+    own = fit.assumptions.fixed_in_advance()
     Assumptions(own.shape, lipschitz, max_precision).admit(fit.choices)
-    steepest = fit.theta.slopes.max() / fit.precision if fit.precision else 0
-    cap = max_precision or own.max_precision or fit.precision or PAPERS_CAP
-    slope = lipschitz or own.lipschitz or max(float(steepest), 1 / fit.domain.width)
+    cap = max_precision or own.max_precision or (1 / own.sigma if own.sigma else PAPERS_CAP)
+    # The steepest slope that a curve can show on these outcomes.
+    slope = lipschitz or own.lipschitz or 1 / np.diff(fit.model.compile(fit.choices).grid).min()
     mle = estimate(fit.choices, Assumptions(own.shape, slope, cap)).theta
     knots = np.union1d(fit.theta.knots, mle.knots)
     return float(cap), float(slope), Curve(knots, fit.theta(knots) - mle(knots))

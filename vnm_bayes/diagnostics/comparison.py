@@ -68,7 +68,7 @@ def compare(
     # Scores are for one answer of each entry, which stands for `times` of them.
     times = np.where(first.counts % 1, 1, first.counts)
     method, scores = "leave-one-out", []
-    if all(fit.uncertainty.people.size > 1 for fit in fits.values()):
+    if all(fit.uncertainty.kind == "credible" for fit in fits.values()):
         scores = [_left_out(fit, times) for fit in fits.values()]
     if not scores or any(score is None for score in scores):
         held = _dealt(times.astype(int), folds, np.random.default_rng(seed))

@@ -10,7 +10,7 @@ from vnm_bayes.arrays import Floats
 from vnm_bayes.backends.mle import estimate
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.domain import Domain
-from vnm_bayes.errors import check_level
+from vnm_bayes.errors import InputError, check_level
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.prior import joint_prior
@@ -37,7 +37,8 @@ def confidence_set(fit: Fit, *, level: float = 0.95) -> ConfidenceSet:
     Parameters
     ----------
     fit : Fit
-        From either backend; only its choices and assumptions matter.
+        From either backend; only its choices and assumptions matter. The shape must be fixed in
+        advance, so it is "increasing" unless you stated one.
     level : float
         The least probability of holding the truth.
 
@@ -57,7 +58,12 @@ def confidence_set(fit: Fit, *, level: float = 0.95) -> ConfidenceSet:
     check_fit(fit)
     check_level(level)
     fit.model.require("The confidence set", "convex")
-    mle = estimate(fit.choices, fit.assumptions)
+    if "clusters" in fit.details:
+        raise InputError(
+            "The confidence set's guarantee is for one person, and these answers are pooled. Use "
+            "the fit's own intervals or bootstrap(fit), which allow for that."
+        )
+    mle = estimate(fit.choices, fit.assumptions.fixed_in_advance())
     region = mle.uncertainty
     assert isinstance(region, LikelihoodRegion) and region.estimate.problem is not None
     region = replace(region, evidence=_evidence(mle, region.estimate.problem.likelihood))

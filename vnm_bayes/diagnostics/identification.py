@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from vnm_bayes.backends.mle import with_shape
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.errors import InputError
@@ -111,6 +112,7 @@ def identification(source: Fit | Choices, **assumptions: Any) -> Identification:
         domain = assumptions.pop("domain", None)
         assumed = Assumptions.given(**assumptions)
         choices = assumed.admit(source, domain)
+        assumed = with_shape(choices, assumed)
     model = assumed.model(choices.domain)
     model.require("The theory of identification", "convex")
     trials = model.compile(choices)

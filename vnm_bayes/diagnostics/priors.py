@@ -30,7 +30,7 @@ def _people(
 ) -> Preferences:
     check_whole("draws", draws, 1)
     choices = domain if isinstance(domain, Choices) else Choices.from_questions([], domain=domain)
-    joint = joint_prior(prior, choices, assumed(prior, shape=shape))
+    joint = joint_prior(prior, choices, assumed(prior, shape=shape).before_answers(choices.domain))
     return Preferences(joint.model, joint.draw(draws, rng))
 
 
@@ -50,7 +50,7 @@ def prior_draws(
     outcomes : array_like
         Where to evaluate their utility.
     domain : (float, float) or Choices
-        Choices give exactly the prior that `fit_bayes` would use for them.
+        Choices give exactly the prior that `fit_bayes` would use for them, under the same shape.
     shape, prior, draws, seed
         As for `fit_bayes`.
 

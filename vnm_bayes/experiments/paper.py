@@ -14,7 +14,8 @@ from vnm_bayes.experiments.questions import DEFICIENT, Design, full_rank, unrest
 from vnm_bayes.parallel import run_all
 
 TOP, LIPSCHITZ, CAP = 100_000, 10.0, 100.0
-PROGRAM_12 = {"lipschitz": LIPSCHITZ, "max_precision": CAP}
+CONCAVE = {"shape": "concave"}
+PROGRAM_12 = {**CONCAVE, "lipschitz": LIPSCHITZ, "max_precision": CAP}
 
 
 def true_utility(outcomes: Floats) -> Floats:
@@ -39,10 +40,10 @@ EXPERIMENTS = {
         [50, 100, 200, 400, 600, 800, *THOUSANDS],
         {
             "sigma estimated": (unrestricted, PROGRAM_12),
-            "sigma fixed at 1": (unrestricted, {"lipschitz": LIPSCHITZ, "sigma": 1}),
-            "sigma fixed at 100": (unrestricted, {"lipschitz": LIPSCHITZ, "sigma": 100}),
+            "sigma fixed at 1": (unrestricted, {**CONCAVE, "lipschitz": LIPSCHITZ, "sigma": 1}),
+            "sigma fixed at 100": (unrestricted, {**CONCAVE, "lipschitz": LIPSCHITZ, "sigma": 100}),
         },
-        {"posterior": (unrestricted, {})},
+        {"posterior": (unrestricted, CONCAVE)},
     ),
     "Figure 3": Experiment(
         50,
@@ -61,7 +62,7 @@ EXPERIMENTS = {
         [*range(50, 300, 50), *range(300, 1001, 100)],
         {"full rank": (full_rank, PROGRAM_12)}
         | {name: (design, PROGRAM_12) for name, design in DEFICIENT.items()},
-        {"posterior, full rank": (full_rank, {})},
+        {"posterior, full rank": (full_rank, CONCAVE)},
     ),
 }
 # The sizes of the paper's Table 2 that its text compares, and at which posteriors are fitted.

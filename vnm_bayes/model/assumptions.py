@@ -1,7 +1,7 @@
 """The keywords of the fit functions, and the one place where they become a `Model`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -25,7 +25,10 @@ PARTS = ("family", "noise", "weighting")
 
 @dataclass(frozen=True)
 class Assumptions:
-    """What a fit takes for granted; see `fit_mle` for the meaning of each."""
+    """What a fit takes for granted; see `fit_mle` for the meaning of each.
+
+    If the user stated no shape, `reason` says why it is what it is.
+    """
 
     shape: str = "concave"
     lipschitz: float | None = None
@@ -34,6 +37,7 @@ class Assumptions:
     family: str | Family | None = None
     noise: str = "logit"
     weighting: str | Weighting | None = None
+    reason: str | None = field(default=None, compare=False)
 
     @classmethod
     def given(cls, **keywords: Any) -> Self:
@@ -43,9 +47,22 @@ class Assumptions:
             raise InputError(
                 f"{unknown[0]}= is not an assumption; use one of {', '.join(KEYWORDS)}."
             )
-        if "family" in keywords:
-            keywords.setdefault("shape", "increasing")
+        if "shape" not in keywords:
+            keywords["shape"] = "increasing"
+            keywords["reason"] = None if "family" in keywords else "no shape was stated"
         return cls(**keywords)
+
+    def shaped(self, shape: str, reason: str) -> Self:
+        """With this shape, unless the user stated one."""
+        return self if self.reason is None else replace(self, shape=shape, reason=reason)
+
+    def before_answers(self, domain: Domain) -> Self:
+        """For priors and questions, which have no answers to go by."""
+        return self.shaped("concave", "there are only gains") if domain.low >= 0 else self
+
+    def fixed_in_advance(self) -> Self:
+        """For a guarantee, which does not hold under a shape that the answers chose."""
+        return self.shaped("increasing", "a guarantee needs a shape that is fixed in advance")
 
     def __post_init__(self) -> None:
         check_option("shape", self.shape, SHAPES)
@@ -150,7 +167,7 @@ class Assumptions:
         return ", ".join([self.shape] * (not self.family) + parts + limits)
 
 
-KEYWORDS = [field.name for field in fields(Assumptions)]
+KEYWORDS = [one.name for one in fields(Assumptions) if one.name != "reason"]
 
 
 def keywords_in(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -131,6 +131,24 @@ def sigma_range(prior: Prior, questions: Choices) -> tuple[float, float]:
     return low, high
 
 
+def concave_version(prior: JointPrior, questions: Choices, assumptions: Assumptions) -> JointPrior:
+    """The default concave prior, with another prior's beliefs about the noise."""
+    concave = joint_prior(None, questions, assumptions)
+    own, other = concave.place("precision"), prior.place("precision")
+    mean, root = concave.mean.copy(), concave.root.copy()
+    mean[own], root[own] = prior.mean[other], np.sign(root[own]) * np.linalg.norm(prior.root[other])
+    return replace(concave, mean=mean, root=root, floor=prior.floor)
+
+
+def centred_on_concave(prior: Prior, questions: Choices) -> bool:
+    """Whether the prior's curve, if it has one, could be the centre of a concave prior."""
+    try:
+        joint_prior(Prior(curve=prior.curve), questions, Assumptions("concave"))
+    except InputError:
+        return False
+    return True
+
+
 def _checked(prior: Prior | None, assumptions: Assumptions) -> Prior:
     if not isinstance(prior, Prior | None):
         raise InputError(f"prior= is a {type(prior).__name__}; give vb.Prior(...) or a Population.")

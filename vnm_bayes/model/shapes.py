@@ -22,10 +22,14 @@ FEW = 128
 
 
 class Shape(NamedTuple):
-    """Where a curve turns from convex to concave, if it is either, and whether it may fall."""
+    """Where a curve turns from convex to concave, if it is either, and whether it may fall.
+
+    `extra` holds further basis functions, for a test of the shape.
+    """
 
     pivot: float | None
     may_fall: bool = False
+    extra: Curve | None = None
 
     def bends_between(self, low: float, high: float) -> tuple[bool, bool]:
         """Whether the curve must be concave, and whether convex, between two outcomes."""
@@ -175,7 +179,13 @@ class Cone:
         peaks[:-1] &= scores[:-1] >= scores[1:]
         peaks[scores.argmax()] = True
         which = peaks.nonzero()[0]
-        return self.basis(which[np.argsort(-scores[which])[:most]] if len(which) > most else which)
+        best = self.basis(which[np.argsort(-scores[which])[:most]] if len(which) > most else which)
+        return best if self.shape.extra is None else np.concatenate([best, self._extra])
+
+    @cached_property
+    def _extra(self) -> Floats:
+        assert self.shape.extra is not None
+        return self.shape.extra(self.grid)
 
     def _steepest(self, gradient: Floats) -> Floats:
         """The best curve under the Lipschitz bound: climb at full slope where it pays most."""

@@ -13,7 +13,7 @@ from vnm_bayes.diagnostics.checks import calibration
 from vnm_bayes.diagnostics.priors import prior_predictive
 from vnm_bayes.errors import InputError
 from vnm_bayes.model.prior import Beliefs
-from vnm_bayes.plots.style import axes, labelled, legend
+from vnm_bayes.plots.style import COLOURS, axes, labelled, legend
 from vnm_bayes.result.fit import Fit
 
 
@@ -29,10 +29,12 @@ def plot_calibration(
     """
     ax = axes(ax, "Predicted rate of choosing A", "Observed rate, 90% Jeffreys interval")
     ax.plot([0, 1], [0, 1], color="0.7", lw=1)
-    for label, fit in labelled(fits):
+    for label, fit, colour in labelled(fits):
         table = calibration(fit, choices)
         spans = table[["lower", "upper"]].sub(table["observed"], axis=0).abs().T
-        ax.errorbar(table["predicted"], table["observed"], spans, fmt="o", ms=4, label=label)
+        ax.errorbar(
+            table["predicted"], table["observed"], spans, fmt="o", ms=4, color=colour, label=label
+        )
     legend(ax)
     return ax
 
@@ -68,7 +70,14 @@ def plot_prior_predictive(
 
     rates = rate(prior_predictive(asked, shape=shape, prior=prior, seed=seed))
     ax = axes(ax, "Answers that take the higher mean", "Share of people from the prior")
-    ax.hist(rates, 25, range=(0, 1), weights=np.full(len(rates), 1 / len(rates)), alpha=0.6)
+    ax.hist(
+        rates,
+        25,
+        range=(0, 1),
+        weights=np.full(len(rates), 1 / len(rates)),
+        alpha=0.6,
+        color=COLOURS["credible"],
+    )
     if asked.answered.any():
         ax.axvline(float(rate(asked.answers)), color="k", label="This person")
         legend(ax)

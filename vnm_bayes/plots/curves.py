@@ -15,7 +15,7 @@ from vnm_bayes.data.utilities import Utility, unit_utility
 from vnm_bayes.diagnostics.identification import identification
 from vnm_bayes.diagnostics.priors import prior_draws
 from vnm_bayes.model.prior import Beliefs
-from vnm_bayes.plots.style import axes, labelled, legend, money
+from vnm_bayes.plots.style import COLOURS, axes, labelled, legend, money
 from vnm_bayes.result.fit import Fit
 
 
@@ -56,14 +56,14 @@ def plot_utility(
     'Posterior, 90% credible interval'
     """
     ax = curve_axes(ax)
-    for name, fit in labelled(fits):
+    for name, fit, colour in labelled(fits):
         band = fit.band(band_points(fit.domain), level=level)
         label = f"{name}, {band.columns.name}"
         label += " (no signal in the answers)" if "no_signal" in fit.flags else ""
-        (line,) = ax.plot(fit.theta.knots, fit.utility(fit.theta.knots), lw=2, label=label)
+        ax.plot(fit.theta.knots, fit.utility(fit.theta.knots), color=colour, lw=2, label=label)
         # Only a free shape goes beyond these limits.
         lower, upper = (band[end].clip(-0.5, 1.5) for end in ("lower", "upper"))
-        ax.fill_between(band.index, lower, upper, color=line.get_color(), alpha=0.2, lw=0)
+        ax.fill_between(band.index, lower, upper, color=colour, alpha=0.2, lw=0)
     asked = np.unique(fit.choices.outcomes)
     ticks = ax.get_xaxis_transform()
     ax.plot(asked, np.full(len(asked), 0.01), "|", color="0.5", ms=5, transform=ticks)
@@ -117,5 +117,11 @@ def plot_prior(
     points = band_points(ends, 150)
     people = prior_draws(points, domain=domain, shape=shape, prior=prior, draws=draws, seed=seed)
     ax = curve_axes(ax)
-    ax.plot(points, people.drop(columns="sigma").to_numpy().T, color="C0", alpha=0.35, lw=1)
+    ax.plot(
+        points,
+        people.drop(columns="sigma").to_numpy().T,
+        color=COLOURS["credible"],
+        alpha=0.35,
+        lw=1,
+    )
     return ax

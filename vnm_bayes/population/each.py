@@ -7,18 +7,20 @@ from typing import Any
 
 import pandas as pd
 
-from vnm_bayes.backends.bayes import infer
-from vnm_bayes.backends.mle import estimate
+from vnm_bayes.arrays import Floats
+from vnm_bayes.backends.bayes import infer, prior_for
+from vnm_bayes.backends.mle import estimate, with_shape
 from vnm_bayes.backends.sampling import check_run
 from vnm_bayes.data.choices import Choices, check_choices
 from vnm_bayes.data.labels import ByLabel
 from vnm_bayes.data.seeds import Seed, person_seed, whole_seed
 from vnm_bayes.errors import InputError, SolverError, check_level, check_option, warn
 from vnm_bayes.model.assumptions import KEYWORDS, Assumptions
-from vnm_bayes.model.prior import assumed, domain_of, joint_prior
+from vnm_bayes.model.prior import assumed, domain_of
 from vnm_bayes.parallel import run_all
 from vnm_bayes.population.tables import people_table, person_row
 from vnm_bayes.result.fit import Fit
+from vnm_bayes.result.summary import typical_outcomes
 
 OPTIONS = {"mle": {"solver"}, "bayes": {"prior", "draws", "chains"}}
 
@@ -28,6 +30,7 @@ class Fits(Mapping[Hashable, Fit]):
     """What `fit_each` returns: a mapping from person to `Fit`, in which 1 and "1" match alike."""
 
     _results: ByLabel[Fit | str]
+    _outcomes: Floats
     _jobs: int | None
     _progress: bool
 
@@ -51,11 +54,11 @@ class Fits(Mapping[Hashable, Fit]):
         return {person: why for person, why in self._results.items() if isinstance(why, str)}
 
     def to_frame(self, *, level: float = 0.9) -> pd.DataFrame:
-        """Tabulate each person's `Fit.summary`, ``answers``, ``flags`` and any ``error``.
+        """Tabulate each person's ``answers``, `Fit.summary`, ``shape``, ``flags`` and ``error``.
 
         Each quantity has its estimate, then ``lower`` and ``upper`` columns.
         """
-        cases = [(result, level) for result in self._results.values()]
+        cases = [(result, self._outcomes, level) for result in self._results.values()]
         check_level(level)
         rows = run_all(person_row, cases, self._jobs, "Intervals", self._progress)
         return people_table(rows, self._results, next(iter(self.values())).interval_name(level))
@@ -122,7 +125,12 @@ def fit_each(
         for person, own in rows.items()
     ]
     results = run_all(_fit, cases, jobs, "People", progress)
-    fits = Fits(ByLabel(zip(choices.people, results, strict=True)), jobs, progress)
+    fits = Fits(
+        ByLabel(zip(choices.people, results, strict=True)),
+        typical_outcomes(choices),
+        jobs,
+        progress,
+    )
     if not fits:
         raise InputError(f"No one could be fitted. For {choices.people[0]!r}: {results[0]}")
     if counts := fits._counts():
@@ -140,8 +148,8 @@ def _fit(
     try:
         assumptions.admit(choices)
         if method == "mle":
-            return estimate(choices, assumptions, **options)
-        prior = joint_prior(options.get("prior"), choices, assumptions)
+            return estimate(choices, with_shape(choices, assumptions), **options)
+        prior = prior_for(choices, assumptions, options.get("prior"))
         draws, chains = options.get("draws"), options.get("chains", 4)
         check_run(draws, chains)
         return infer(choices, prior, draws, chains, seed, progress=False)

@@ -113,6 +113,7 @@ def fit_population(
             f"prior= is a {type(prior).__name__}; for a population give vb.Prior(...)."
         )
     assumptions = assumed(prior, **keywords_in(locals()))
+    assumptions = assumptions.shaped("increasing", "most studies have people who like risk")
     everyone = choices if domain is None else choices.on_domain(domain)
     choices = answering_people(everyone)
     check_members(everyone, choices)

@@ -1,6 +1,7 @@
 """One member of a population, as a fit of their own."""
 
 from vnm_bayes.backends import bayes
+from vnm_bayes.backends.mle import estimate
 from vnm_bayes.backends.sampling import Criteria, convergence
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.seeds import person_seed
@@ -26,4 +27,4 @@ def checked_member(choices: Choices, study: PopulationDraws, index: int, seed: i
         own = person_seed(seed, choices.people[0])
         assert draws.prior is not None
         return bayes.infer(choices, draws.prior, chains=2, seed=own, progress=False, settings=ALONE)
-    return bayes.posterior(choices, assumptions, draws, checks, CRITERIA)
+    return bayes.posterior(estimate(choices, assumptions), draws, checks, CRITERIA)

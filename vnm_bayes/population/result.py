@@ -29,7 +29,7 @@ from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.fit import facts as fit_facts
 from vnm_bayes.result.interval import interval_name
-from vnm_bayes.result.summary import named_outcomes
+from vnm_bayes.result.summary import named_outcomes, typical_outcomes
 
 # The dimensions of each part of a `State`.
 DIMENSIONS = (("group", "row"), ("row", "column"), ("person", "row"))
@@ -117,15 +117,15 @@ class Population(Mapping[Hashable, Fit]):
     def spread(self, outcomes: ArrayLike | None = None, *, level: float = 0.9) -> pd.DataFrame:
         """Tabulate the standard deviation between people of one group, with its interval.
 
-        The rows are utility at `outcomes`, by default the domain's quartiles, the log of the
-        precision, and any rival parameters.
+        The rows are utility at `outcomes`, by default the quartiles of those asked about, the log
+        of the precision, and any rival parameters.
 
         Examples
         --------
         >>> bool(population.spread([50]).loc["u(50)", "estimate"] < 0.1)
         True
         """
-        points = named_outcomes(self.domain, self._outcomes(outcomes))
+        points = named_outcomes(self._outcomes(outcomes))
         deviations, names = self.uncertainty.spread(np.array([*points.values()]))
         return medians(
             dict(zip([*points, *names], np.moveaxis(deviations, -1, 0), strict=True)), level
@@ -139,7 +139,7 @@ class Population(Mapping[Hashable, Fit]):
         Parameters
         ----------
         outcomes : array_like, optional
-            Where to compare utility. By default, at the domain's quartiles.
+            Where to compare utility. By default, at the quartiles of those asked about.
         baseline : optional
             The group to subtract. By default, the first.
         level : float
@@ -172,8 +172,11 @@ class Population(Mapping[Hashable, Fit]):
         """
         check_level(level)
         people = tracked(self, "People", self._progress)
-        rows = [person_row(_disposable(self[person]), level) for person in people]
-        table = people_table(rows, self, interval_name(Draws.kind, level)).drop(columns="error")
+        outcomes = self._outcomes(None)
+        rows = [person_row(_disposable(self[person]), outcomes, level) for person in people]
+        table = people_table(rows, self, interval_name(Draws.kind, level)).drop(
+            columns=["shape", "error"]
+        )
         if self.by is not None:
             table.insert(
                 0, self.by, pd.Index(self.groups)[self.uncertainty.groups], allow_duplicates=True
@@ -275,8 +278,12 @@ class Population(Mapping[Hashable, Fit]):
             "typical person", choices.pooled(), self.assumptions, draws, self._flags, self._details
         )
 
-    def _outcomes(self, outcomes: ArrayLike | None) -> Floats | None:
-        return None if outcomes is None else self.domain.check(outcomes).ravel()
+    def _outcomes(self, outcomes: ArrayLike | None) -> Floats:
+        return (
+            typical_outcomes(self._members)
+            if outcomes is None
+            else self.domain.check(outcomes).ravel()
+        )
 
     def __repr__(self) -> str:
         return display.text_table(*facts(self), self.flags)
@@ -300,7 +307,7 @@ def facts(population: Population) -> tuple[str, dict[str, str]]:
     rows = {
         "answers": f"{answers:,.10g} by {len(population):,} people on {population.domain}",
         "groups": ", ".join(f"{name} ({size:,})" for name, size in sizes),
-        "typical utility": typical["utility"],
+        "typical utility": typical.get("utility", ""),
         "typical parameters": typical.get("parameters", ""),
         "typical noise": typical["noise"],
         "spread": ", ".join(f"{name} {value:.2g}" for name, value in spread.items()),

@@ -16,17 +16,21 @@ from vnm_bayes.result.interval import Interval, interval_name
 from vnm_bayes.result.summary import quantities, reported
 
 
-def person_row(result: Fit | str, level: float) -> dict[str, Any]:
+def person_row(result: Fit | str, outcomes: Floats, level: float) -> dict[str, Any]:
     if isinstance(result, str):
         return {"flags": "", "error": result}
     row: dict[str, Any] = {"answers": result.choices.n_answers}
     try:
-        for name, (value, lower, upper) in result.summary(level=level).iterrows():
+        for name, (value, lower, upper) in result.summary(outcomes, level=level).iterrows():
             row |= {name: value, f"{name} lower": lower, f"{name} upper": upper}
         error = ""
     except SolverError as failure:
         error = str(failure)
-    return row | {"flags": " ".join(result.flags), "error": error}
+    return row | {
+        "shape": result.assumptions.shape,
+        "flags": " ".join(result.flags),
+        "error": error,
+    }
 
 
 def people_table(rows: list[dict[str, Any]], people: Iterable[Hashable], name: str) -> pd.DataFrame:
@@ -34,7 +38,7 @@ def people_table(rows: list[dict[str, Any]], people: Iterable[Hashable], name: s
     return table[[*table.columns.drop(["flags", "error"]), "flags", "error"]]
 
 
-def contrast(one: Fit, baseline: Fit, outcomes: Floats | None, level: float) -> pd.DataFrame:
+def contrast(one: Fit, baseline: Fit, outcomes: Floats, level: float) -> pd.DataFrame:
     """The differences in what `Fit.summary` shows, and how likely each is to be positive."""
     shown: dict[str, Quantity] = {} if one.assumptions.sigma else {"precision": Named("precision")}
     shown |= quantities(one.model, one.domain, outcomes)

@@ -1,12 +1,14 @@
 """The portfolio that is best for a fitted curve: the paper's section 4, and beyond it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats, as_floats
+from vnm_bayes.backends.refitting import refit_as_concave
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.returns import Returns, read_returns
 from vnm_bayes.data.tables import Source, plain
@@ -44,7 +46,8 @@ def optimize_portfolio(
     Parameters
     ----------
     fit : Fit
-        With a concave curve.
+        With a concave curve. One person whose shape was left to us is fitted again as concave,
+        unless their answers reject that.
     returns : Returns, DataFrame, array or path
         Fractions, with a row for each scenario. `read_returns` takes prices, percentages, a
         holding period, a cash rate and scenario weights.
@@ -89,7 +92,7 @@ def optimize_portfolio(
         )
     if criterion != "expected" and solver != "cuts":
         raise InputError(f"solver={solver!r} solves only criterion='expected'; leave solver out.")
-    _check_curve(fit, criterion)
+    given, fit = fit, _concave(fit, criterion)
     assets, market = market_of(returns, wealth, outcomes, max_weight)
     investor = Investor(fit, market, extend)
     if extend is None:
@@ -108,7 +111,7 @@ def optimize_portfolio(
             f"nothing. Check outcomes=, ask about that range, invest less, lower max_weight, "
             f"{EXTEND_IT}."
         )
-    return warned(Portfolio(investor, assets, weights, criterion, value, gap))
+    return warned(Portfolio(investor, assets, weights, criterion, value, gap, fit is not given))
 
 
 def market_of(
@@ -129,7 +132,11 @@ def _solve(investor: Investor, criterion: str, level: float | None) -> tuple[Flo
     tail = criterion == "tail"
     level = (0.9 if tail else 0.95) if level is None else level
     check_level(level)
-    plausible = (investor.fit if tail else confidence_set(investor.fit, level=level)).uncertainty
+    fit = investor.fit
+    stated = replace(fit.assumptions, reason=None)  # the worst case assumes concavity, and says so
+    plausible = (
+        fit if tail else confidence_set(replace(fit, assumptions=stated), level=level)
+    ).uncertainty
 
     def worst(outcomes: Floats) -> Curve:
         return investor.extended(plausible.worst_case(*investor.inside(outcomes), level))
@@ -155,7 +162,8 @@ def _caps(max_weight: Caps, assets: tuple[object, ...]) -> Floats:
     return np.append(np.broadcast_to(caps, len(assets)), 1)
 
 
-def _check_curve(fit: Fit, criterion: str) -> None:
+def _concave(fit: Fit, criterion: str) -> Fit:
+    """The fit, if a portfolio can use it; or a concave one, if its shape was left to us."""
     fit.model.require("The portfolio program", "expected utility")
     if criterion != "expected":
         fit.model.require(f"criterion={criterion!r}", "convex")
@@ -164,6 +172,18 @@ def _check_curve(fit: Fit, criterion: str) -> None:
             "This fit has no signal: the answers say nothing about utility, and so nothing about a "
             "portfolio. Check the choice codes, or ask more questions."
         )
+    if (
+        fit.assumptions.reason
+        and fit.assumptions.shape != "concave"
+        and fit.method != "typical person"
+    ):
+        fit = refit_as_concave(fit)
+        if "shape_rejected" in fit.flags or not fit.precision:
+            raise InputError(
+                "These answers reject a concave curve: this person likes some risks, whose gambles "
+                "the portfolio program would miss. To invest as if they did not, fit with "
+                "shape='concave'."
+            )
     concave = fit.assumptions.shape == "concave" or (
         criterion == "expected" and is_concave(fit.theta)
     )
@@ -175,6 +195,7 @@ def _check_curve(fit: Fit, criterion: str) -> None:
         )
     if criterion == "tail" and fit.uncertainty.people.size == 1:
         raise InputError("criterion='tail' needs draws; use fit_bayes, or criterion='worst-case'.")
+    return fit
 
 
 def check_stakes(domain: Domain, market: Market, remedy: str) -> None:

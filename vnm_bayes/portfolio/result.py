@@ -41,6 +41,7 @@ class Portfolio:
     criterion: str
     value: float
     gap: float
+    _refitted: bool = False
 
     def __post_init__(self) -> None:
         freeze(self._weights)
@@ -118,6 +119,12 @@ class Portfolio:
                 "The fitted curve is flat over much of the range of final wealth, so gains there "
                 "count for nothing and many portfolios tie. Prefer a posterior, and ask "
                 "about such sums."
+            )
+        if self._refitted:
+            flags["assumed_concave"] = (
+                "A portfolio needs a concave curve. The answers do not reject one, so this person "
+                "was fitted again under it; portfolio.fit is that fit. State shape='concave' to "
+                "fit so from the start."
             )
         if domain.low < 0 < self._investor.market.base:
             flags["losses"] = (
@@ -224,6 +231,8 @@ class Portfolio:
             "final wealth": f"{number(low)} to {number(high)} in 90% of scenarios, "
             f"{number(lowest)} to {number(highest)} in all",
         }
+        if self.criterion == "worst-case":
+            rows["assumes"] = "that the true curve is concave"
         goal = f"best {self.criterion} utility, by the {self.fit.method}"
         return f"Portfolio of {number(self.wealth)}: {goal}", rows
 

@@ -51,12 +51,13 @@ def preference_at_risk(
         )
     lottery = as_lottery(lottery)
     points, weights = fit.domain.check(lottery.outcomes), lottery.probabilities
-    if over == "estimate":
-        lowest = float(fit.theta.normalised().expectation(points, weights))
-    elif over == "confidence set":
-        lowest = confidence_set(fit).expected_utility(lottery).lower
-    else:
+    # The fit's own curve is always among those considered, as Proposition 7 needs.
+    lowest = float(fit.theta.normalised().expectation(points, weights))
+    if over == "confidence set":
+        lowest = min(lowest, confidence_set(fit).expected_utility(lottery).lower)
+    elif over == "maximisers":
         ties = optimum(Problem.of(fit.model, fit.model.compile(fit.choices))).ties
         ties = ties.with_knots(gathered(points, weights)[0])
-        lowest = next(ties.ranges(onto_knots(ties.problem.grid, points, weights)[None]))[0]
+        functional = onto_knots(ties.problem.grid, points, weights)
+        lowest = min(lowest, next(ties.ranges(functional[None]))[0])
     return float(lowest - fit.sigma * np.log(-np.log(delta)))

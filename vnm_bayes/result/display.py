@@ -11,10 +11,13 @@ from vnm_bayes.result.interval import Interval
 CHECKS = {
     "solver": "{}",
     "gap": "within {:.1g} of the highest log-likelihood",
+    "replicates": "{:,} replicates",
+    "resampled": "resampled by {}",
     "draws": "{:,} draws",
     "r_hat": "R-hat {:.3f}",
     "ess": "{:,.0f} effective",
     "divergences": "{} divergences",
+    "clusters": "clustered by {:,} people",
     "disagreement": "chains within {:.3f} in utility",
 }
 

@@ -37,7 +37,8 @@ class Fit:
 
     Attributes
     ----------
-    method : {"MLE", "posterior", "typical person"}
+    method : str
+        "MLE", "posterior", "bootstrap" or "typical person".
     choices : Choices
     assumptions : Assumptions
         The shape and any limits.
@@ -190,8 +191,8 @@ class Fit:
     def loss_aversion(self, stake: float, *, level: float | None = None) -> Interval:
         """Return the gain that offsets an even chance of losing `stake`, divided by `stake`.
 
-        The gain g solves ``u(g) + u(-stake) = 2 u(0)``. If no gain in the domain does, the
-        estimate is NaN, with a warning. Under probability weighting, decision weights apply.
+        The gain g solves ``u(g) + u(-stake) = 2 u(0)``. If no gain in the domain is enough,
+        the estimate is infinite. Under probability weighting, decision weights apply.
 
         Examples
         --------
@@ -207,13 +208,7 @@ class Fit:
                 f"Loss aversion at stake={stake:g} needs the loss {-stake:g} and some gains inside "
                 f"the domain, which is {self.domain}. Use a smaller stake, or ask about losses."
             )
-        ratio = summary.loss_aversion(self.uncertainty, self.domain, stake, self._level(level))
-        if np.isnan(ratio) and self.precision:
-            warn(
-                f"No gain up to {self.domain.high:,.10g} offsets an even chance of losing "
-                f"{stake:g}, so loss aversion is NaN. Try a smaller stake."
-            )
-        return ratio
+        return summary.loss_aversion(self.uncertainty, self.domain, stake, self._level(level))
 
     def precision_interval(self, *, level: float | None = None) -> Interval:
         """Return the precision, ``1 / sigma``, with its interval.
@@ -241,17 +236,34 @@ class Fit:
         people = self.uncertainty.people
         return people.model.predict(people.values, choices.on_domain(self.domain))
 
-    def summary(self, *, level: float | None = None) -> pd.DataFrame:
-        """Tabulate the noise, the curve at its quartiles, and attitudes to risk, with intervals.
+    def summary(
+        self, outcomes: ArrayLike | None = None, *, level: float | None = None
+    ) -> pd.DataFrame:
+        """Tabulate the noise, the curve at some outcomes, and attitudes to risk, with intervals.
 
         The certainty equivalent is that of an even chance of the domain's two ends.
 
+        Parameters
+        ----------
+        outcomes : array_like, optional
+            Where to give utility. By default, at the quartiles of the outcomes asked about.
+        level : float, optional
+            That of the intervals.
+
+        Returns
+        -------
+        DataFrame
+            ``estimate``, ``lower`` and ``upper`` by quantity.
+
         Examples
         --------
-        >>> list(mle.summary().index[:3])
+        >>> list(mle.summary([25]).index[:3])
         ['precision', 'sigma', 'u(25)']
         """
-        rows = summary.summary(self.uncertainty, self.domain, self._level(level))
+        points = summary.typical_outcomes(self.choices) if outcomes is None else outcomes
+        rows = summary.summary(
+            self.uncertainty, self.domain, self.domain.check(points).ravel(), self._level(level)
+        )
         return display.interval_table(rows, self.interval_name(level))
 
     def to_datatree(
@@ -333,21 +345,25 @@ class Fit:
 
 def facts(fit: Fit) -> tuple[str, dict[str, str]]:
     """A heading, and what a reader first wants to know. All of it is quick to compute."""
-    quartiles = fit.domain.quartiles
+    quartiles = summary.typical_outcomes(fit.choices)
     who = "".join(f" by {person}" for person in fit.choices.people)
     utilities = zip(quartiles, fit.utility(quartiles), strict=True)
     estimates = ", ".join(
         f"{name} = {number(value)}" for name, value in summary.reported(fit.uncertainty).items()
     )
-    return f"{type(fit).__name__}: {fit.method}, {fit.assumptions}", {
+    reason = fit.assumptions.reason
+    rows = {
         "answers": f"{fit.choices.n_answers:,.10g}{who} on the domain {fit.domain}",
-        "utility": ", ".join(f"u({number(x)}) = {u:.3f}" for x, u in utilities),
-        **({"parameters": estimates} if estimates else {}),
+        "shape": f"{fit.assumptions.shape}, as {reason}" if reason else "",
+        "utility": ", ".join(f"u({x:,.7g}) = {u:.3f}" for x, u in utilities),
+        "parameters": estimates,
         "noise": f"sigma = {number(fit.sigma)}, precision = {number(fit.precision)}",
         "log-likelihood": f"{fit.log_likelihood:,.2f}",
         "checks": display.checks(fit.details),
         "bands": fit.interval_name() + "s",
     }
+    heading = f"{type(fit).__name__}: {fit.method}, {fit.assumptions}"
+    return heading, {name: text for name, text in rows.items() if text}
 
 
 def check_fit(fit: object) -> None:

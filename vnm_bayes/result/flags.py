@@ -6,8 +6,16 @@ MESSAGES = {
         "precision no upper limit. Rely on the bands or a posterior, or ask closer questions."
     ),
     "no_signal": (
-        "No utility curve of this shape explains the answers better than coin flips, so they say "
-        "nothing about utility. Check the choice codes, try shape='increasing', or ask more."
+        "These answers are no better than chance, so they say nothing reliable about utility. "
+        "Check the choice codes and any stated shape, or ask more questions."
+    ),
+    "shape_rejected": (
+        "The answers reject a {shape} curve: bends the other way gain {gain:.1f} in "
+        "log-likelihood. Leave the shape out, or fit with shape='increasing'."
+    ),
+    "irregular": (
+        "{share:.0%} of the replicates have a precision of zero or of infinity, where a bootstrap "
+        "is unreliable. Prefer the MLE's own intervals, or a posterior."
     ),
     "unidentified": (
         "{what} fit these answers equally well, so the estimate is one of many. Rely on the "
@@ -53,7 +61,7 @@ GENERAL = {
         what="Several curves or parameters", limits="a limit on its slopes, precision or parameters"
     )
     for code in ("separated", "no_signal", "unidentified", "linear", "capped")
-}
+} | {"shape_rejected": "Their answers reject the stated shape. Fit with shape='increasing'."}
 
 
 def flag(code: str, **details: object) -> dict[str, str]:

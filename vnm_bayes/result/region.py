@@ -1,6 +1,6 @@
 """Uncertainty as a likelihood-ratio region: profile intervals, and the always-valid set."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,6 +13,8 @@ from vnm_bayes.model.curve import Curve, onto_knots
 from vnm_bayes.model.model import Model
 from vnm_bayes.model.preferences import Preferences
 from vnm_bayes.model.quantities import Ends, Expectation, Named, Quantity
+from vnm_bayes.result.clustering import Clusters
+from vnm_bayes.solvers.cutoff import overfits, simulated_drop
 from vnm_bayes.solvers.free_form import FreeFormSearch
 from vnm_bayes.solvers.parametric import ParametricSearch
 from vnm_bayes.solvers.problem import Solution
@@ -29,13 +31,15 @@ class LikelihoodRegion:
 
     That is the threshold of Wilks (1938), unless there is an `evidence`: the log of a mixture
     likelihood fixed in advance, which gives a threshold that holds at every sample size.
-    `other_maxima` holds the coordinates of any further local maxima, in rows.
+    `other_maxima` holds the coordinates of any further local maxima, in rows. With `clusters`, each
+    quantity has a threshold of its own.
     """
 
     search: Search
     estimate: Point
     supremum: float
     other_maxima: Floats
+    clusters: Clusters | None = None
     evidence: float | None = None
 
     @property
@@ -66,20 +70,61 @@ class LikelihoodRegion:
             one = Preferences(self.model, self.search.values(self.estimate.coordinates))
         return Preferences(one.model, {name: np.array([x]) for name, x in one.values.items()})
 
-    def threshold(self, level: float) -> float:
+    def threshold(self, level: float, inflation: float = 1.0) -> float:
         if self.evidence is None:
-            return float(self.supremum - special.chdtri(1, 1 - level) / 2)
+            return float(self.supremum - inflation * special.chdtri(1, 1 - level) / 2)
         return float(self.evidence + np.log1p(-level))
 
     def interval(self, quantity: Quantity, level: float) -> Ends:
         """The least and the greatest value of a quantity in the region."""
-        threshold = self.threshold(level)
+        threshold = self.threshold(level, self._inflation(quantity, level))
         peaks = [self._top, *(one for one in self._others if one.value > threshold + 0.005)]
         lower, upper = (
-            [self.search.extreme(quantity, peak, threshold, direction)[0] for peak in peaks]
+            [self.search.extreme(quantity, peak, threshold, direction) for peak in peaks]
             for direction in (-1, 1)
         )
-        return min(lower), max(upper)
+        if quantity == Named("precision") and self.evidence is None and self.clusters is None:
+            lower[0] = self._calibrated(*lower[0], level)
+        return min(end for end, _ in lower), max(end for end, _ in upper)
+
+    @cached_property
+    def variance_inflation(self) -> float:
+        """For pooled people, one factor for all: the largest over utility and the parameters."""
+        if self.clusters is None:
+            return 1.0
+        grid = self.search.trials.grid
+        quantities: list[Quantity] = [Named(name) for name in self.model.reported]
+        quantities += map(Expectation.at, np.unique(grid[len(grid) * np.arange(1, 4) // 4]))
+        return max(self._inflation(one, 0.9) for one in [*quantities, Named("precision")])
+
+    def _inflation(self, quantity: Quantity, level: float) -> float:
+        if self.clusters is None:
+            return 1.0
+        ends = []
+        for direction in (-1, 1):
+            end = self.search.extreme(quantity, self._top, self.threshold(level), direction)[1]
+            end = end if np.isfinite(end.value) else self.estimate
+            values = self.search.values(end.coordinates)
+            ends.append(Preferences.through(self.model, self.search.theta(end), values))
+        return self.clusters.inflation(self.point, ends[0], ends[1], level)
+
+    def _calibrated(self, end: float, point: Point, level: float) -> tuple[float, Point]:
+        """The precision's lower end, under a cut-off that is simulated at that end."""
+        _, _, problem, solution = self.estimate
+        if problem is None or solution is None or not overfits(problem, solution):
+            return end, point
+        drop = self.supremum - self.threshold(level)
+        for _ in range(3):
+            if end <= self.model.precisions[0] or point.problem is None or point.solution is None:
+                break
+            unpinned = replace(point.problem, precisions=self.model.precisions)
+            last, drop = drop, simulated_drop(unpinned, point.solution, level)
+            end, point = self.search.extreme(
+                Named("precision"), self._top, self.supremum - drop, -1
+            )
+            if abs(np.sqrt(drop) - np.sqrt(last)) < 0.7:
+                break
+        return end, point
 
     def worst_case(self, points: Floats, masses: Floats, level: float) -> Curve:
         """The concave curve that makes an expected utility as low as the region allows."""
@@ -96,8 +141,9 @@ class LikelihoodRegion:
         if self.model.free_form:
             points = np.linspace(knots[0], knots[-1], 52)[1:-1]
             quantities, knots = list(map(Expectation.at, points)), np.union1d(knots, points)
+        threshold = self.threshold(level, self.variance_inflation)
         edges = [
-            search.extreme(quantity, self._top, self.threshold(level), direction)[1]
+            search.extreme(quantity, self._top, threshold, direction)[1]
             for quantity in quantities
             for direction in (-1, 1)
         ]
@@ -146,7 +192,14 @@ class LikelihoodRegion:
             solution = problem.adopt(saved, group["knots"].to_numpy())
             estimate = estimate._replace(problem=problem, solution=solution)
         supremum, evidence = float(group["supremum"]), float(group["evidence"])
-        return cls(search, estimate, supremum, maxima[1:], None if np.isnan(evidence) else evidence)
+        return cls(
+            search,
+            estimate,
+            supremum,
+            maxima[1:],
+            Clusters.of(choices),
+            None if np.isnan(evidence) else evidence,
+        )
 
     @property
     def _top(self) -> Point:

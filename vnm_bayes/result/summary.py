@@ -42,8 +42,7 @@ def certainty_equivalent(model: Model, domain: Domain, lottery: Lottery) -> Equi
 
 def loss_aversion(uncertainty: Uncertainty, domain: Domain, stake: float, level: float) -> Interval:
     ratio = interval_of(uncertainty, _offsetting(uncertainty.model, domain, stake), level)
-    estimate = ratio.estimate if np.isfinite(ratio) else np.nan
-    return Interval(estimate, min(ratio.lower, domain.high / stake), ratio.upper, level, ratio.kind)
+    return Interval(ratio, min(ratio.lower, domain.high / stake), ratio.upper, level, ratio.kind)
 
 
 def reported(uncertainty: Uncertainty) -> dict[str, float]:
@@ -55,10 +54,10 @@ def parameters(uncertainty: Uncertainty, level: float) -> dict[str, Interval]:
     return {name: interval_of(uncertainty, Named(name), level) for name in reported(uncertainty)}
 
 
-def quantities(model: Model, domain: Domain, outcomes: Floats | None = None) -> dict[str, Quantity]:
+def quantities(model: Model, domain: Domain, outcomes: Floats) -> dict[str, Quantity]:
     """What summaries show of the curve, by the name of its row."""
     found: dict[str, Quantity] = {
-        name: Expectation.at(outcome) for name, outcome in named_outcomes(domain, outcomes).items()
+        name: Expectation.at(outcome) for name, outcome in named_outcomes(outcomes).items()
     }
     gamble = Lottery(dict.fromkeys(domain, 0.5))
     found["certainty equivalent"] = certainty_equivalent(model, domain, gamble)
@@ -67,12 +66,14 @@ def quantities(model: Model, domain: Domain, outcomes: Floats | None = None) -> 
     return found
 
 
-def summary(uncertainty: Uncertainty, domain: Domain, level: float) -> dict[str, Interval]:
+def summary(
+    uncertainty: Uncertainty, domain: Domain, outcomes: Floats, level: float
+) -> dict[str, Interval]:
     precision = interval_of(uncertainty, PRECISION, level)
     with np.errstate(divide="ignore"):
         sigma, lower, upper = 1 / np.array([precision.estimate, precision.upper, precision.lower])
     rows = {"precision": precision, "sigma": Interval(sigma, lower, upper, level, precision.kind)}
-    for name, quantity in quantities(uncertainty.model, domain).items():
+    for name, quantity in quantities(uncertainty.model, domain, outcomes).items():
         if isinstance(quantity, Equivalent) and quantity.within[1] == np.inf:
             rows[name] = loss_aversion(uncertainty, domain, quantity.unit, level)
         else:
@@ -80,24 +81,28 @@ def summary(uncertainty: Uncertainty, domain: Domain, level: float) -> dict[str,
     return rows | parameters(uncertainty, level)
 
 
-def named_outcomes(domain: Domain, outcomes: Floats | None = None) -> dict[str, float]:
-    """A row's name for utility at each outcome, by default at the domain's quartiles."""
-    if outcomes is not None:
-        return {f"u({outcome:,.10g})": outcome for outcome in outcomes}
-    digits = 4 + int(np.log10(np.abs(domain).max() / domain.width) + 0.5)
-    return {
-        f"u({number(outcome) if digits <= 4 else f'{outcome:,.{digits + 2}g}'})": outcome
-        for outcome in domain.quartiles
-    }
+def named_outcomes(outcomes: Floats) -> dict[str, float]:
+    """A row's name for utility at each outcome."""
+    return {f"u({outcome:,.10g})": outcome for outcome in outcomes}
+
+
+def typical_outcomes(choices: Choices) -> Floats:
+    """The quartiles of the distinct outcomes that were asked about, without the domain's ends."""
+    inner = _inner_outcomes(choices)
+    return np.unique(inner[len(inner) * np.arange(1, 4) // 4]) if inner.size else inner
 
 
 def shown_outcomes(choices: Choices, most: int = MOST_OUTCOMES) -> Floats:
     """Outcomes that were asked about, without the ends, where utility does not vary."""
-    asked = np.unique(choices.outcomes)
-    inner = asked[(asked > choices.domain.low) & (asked < choices.domain.high)]
+    inner = _inner_outcomes(choices)
     if not inner.size:
         return np.array([sum(choices.domain) / 2])
     return np.unique(inner[np.linspace(0, len(inner) - 1, most).round().astype(int)])
+
+
+def _inner_outcomes(choices: Choices) -> Floats:
+    asked, (low, high) = np.unique(choices.outcomes), choices.domain
+    return asked[(asked > low + choices.domain.slack) & (asked < high - choices.domain.slack)]
 
 
 def _offsetting(model: Model, domain: Domain, stake: float) -> Equivalent:

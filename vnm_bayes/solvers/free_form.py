@@ -133,6 +133,7 @@ class FreeFormSearch(Search):
 
         bounds = self.bounds_holding(start, held)
         tolerance = TOLERANCE if restriction else 1e-8 if self.parameters else 1e-5
+        tolerance = self.tolerance or tolerance
         if not np.ptp(bounds, axis=0).any():
             return self._solved(start, problem(start.coordinates), tolerance)
         best = start._replace(value=-np.inf)

@@ -55,7 +55,7 @@ class ParametricSearch(Search):
     ) -> list[Point]:
         points = np.array([one.coordinates for one in starts])
         expand = partial(self._expand, penalty=penalty)
-        found = ascend(expand, points, self.bounds_holding(starts[0], held), 1e-6)
+        found = ascend(expand, points, self.bounds_holding(starts[0], held), self.tolerance or 1e-6)
         return list(map(Point, found.points, found.values.tolist()))
 
     def settle(self, peak: Point) -> Estimate:

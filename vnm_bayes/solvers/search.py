@@ -57,10 +57,11 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Search(ABC):
-    """One person's answers under a model."""
+    """One person's answers under a model. A `tolerance` asks for a rough maximum."""
 
     model: Model
     trials: Trials
+    tolerance: float | None = None
 
     @property
     @abstractmethod

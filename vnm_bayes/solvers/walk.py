@@ -78,7 +78,7 @@ class Walk:
                 end = self._edge(profile, start, limit, np.sqrt(drop / answers) / 2)
         if end == limit:
             solution = Solution(furthest[None], np.ones(1))
-            self.point = Point(self.point.coordinates, self.threshold, self.problem, solution)
+            self.point = Point(self.point.coordinates, -np.inf, self.problem, solution)
         return sign * np.inf if abs(end) >= LARGEST_UTILITY else end
 
     def equivalent(self, quantity: Equivalent) -> float:

@@ -1,16 +1,13 @@
-"""Random questions, and the answers of a simulated person."""
-
-from dataclasses import replace
+"""Random questions."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats
-from vnm_bayes.data.choices import Choices, check_choices, checked_choices
+from vnm_bayes.data.choices import Choices, checked_choices
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.seeds import Seed
-from vnm_bayes.data.utilities import Utility, evaluate
-from vnm_bayes.errors import InputError, check_positive, check_whole
+from vnm_bayes.errors import check_whole
 
 PROBABILITY_STEPS = 20
 MOST_PRIZES = 3
@@ -91,44 +88,3 @@ def distinct_integers(
         for taken in np.moveaxis(np.sort(picks[..., :position]), -1, 0):
             picks[..., position] += picks[..., position] >= taken
     return picks
-
-
-def simulate(utility: Utility, *, sigma: float, questions: Choices, seed: Seed = None) -> Choices:
-    """Answer questions as the paper's decision maker does.
-
-    A is chosen when ``E u(A) + e1 >= E u(B) + e2``, with independent Gumbel errors of scale
-    `sigma`. That happens with probability ``logistic((E u(A) - E u(B)) / sigma)``.
-
-    Parameters
-    ----------
-    utility : callable
-        The true utility of an outcome. Fits report it rescaled to run from 0 to 1 over the domain.
-    sigma : float
-        The scale of the errors, in the units of `utility`.
-    questions : Choices
-        Any answers are replaced. A row with a count is asked that many times.
-    seed : int or numpy.random.Generator, optional
-
-    Returns
-    -------
-    Choices
-
-    Examples
-    --------
-    >>> questions = vb.random_questions(500, outcomes=20, domain=(0, 1000), seed=1)
-    >>> vb.simulate(lambda x: (x / 1000) ** 0.5, sigma=0.1, questions=questions, seed=1)
-    <Choices: 500 answers on 20 outcomes in (0, 1000)>
-    """
-    check_positive("sigma", sigma)
-    check_choices(questions, "questions")
-    if (questions.counts != 1).any():
-        if (questions.counts % 1).any():
-            raise InputError(
-                "Some counts are fractions; a question is asked a whole number of times."
-            )
-        questions = questions[np.repeat(np.arange(len(questions)), questions.counts.astype(int))]
-    expected = (evaluate(utility, questions.outcomes) * questions.probabilities).sum(axis=-1)
-    # A child stream, so that one seed for questions and answers does not tie them together.
-    errors = np.random.default_rng(seed).spawn(1)[0].gumbel(scale=sigma, size=expected.shape)
-    felt_a, felt_b = (expected + errors).T
-    return replace(questions, answers=(felt_a >= felt_b) * 1.0, counts=np.ones(len(questions)))

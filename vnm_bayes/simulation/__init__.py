@@ -1,0 +1,1 @@
+"""Simulated answers, and what is built on them: bootstraps and studies of coverage."""
