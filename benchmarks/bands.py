@@ -1,62 +1,86 @@
-"""How often the three kinds of band hold the truth: python benchmarks/bands.py [bands|set]."""
+"""How often bands hold the truth on concave people: python benchmarks/bands.py [SECTION ...]."""
 
-import sys
+from functools import partial
+from operator import methodcaller
 
 import numpy as np
 import pandas as pd
-from common import CURVES, TOP, person, run_all, show, show_machine, truth
+from common import CURVES, NEAR_MISS, TOP, coverage, person, run_all, run_sections, show, truth
 
 import vnm_bayes as vb
 
-POINTS = np.linspace(0.05, 0.95, 10) * TOP
-NEAR_MISS = 0.005
-# Shape, answers, sigma, and runs for each true curve.
-SETTINGS = [
-    ("concave", 300, 0.1, 30),
-    *(("concave", answers, sigma, 8) for answers in (50, 2000) for sigma in (0.1, 0.3)),
-    ("concave", 300, 0.3, 8),
-    ("increasing", 300, 0.1, 8),
-]
+# Answers, sigma, and runs for each true curve.
+SETTINGS = [(300, 0.1, 30), (50, 0.1, 8), (300, 0.3, 8), (2000, 0.1, 4)]
 
 
-def score(shape, answers, sigma, curve, seed):
-    choices, true = person(curve, answers, sigma, seed), truth(curve)(POINTS)
-    fits = {
-        "MLE": vb.fit_mle(choices, shape=shape),
-        "posterior": vb.fit_bayes(choices, shape=shape, chains=2, seed=seed, progress=False),
-    }
-    if seed < 3:
-        fits["always-valid"] = vb.confidence_set(fits["MLE"], level=0.9)
-    # An MLE with no signal has no curve, so that run is left out of every squared error.
-    defined = 1 if fits["MLE"].precision else np.nan
-    return [
-        {"shape": shape, "answers": answers, "sigma": sigma, "band": name, "curve": curve}
-        | {
-            "coverage": ((band.lower - NEAR_MISS < true) & (true < band.upper + NEAR_MISS)).mean(),
-            "width": (band.upper - band.lower).mean(),
-            "squared": ((band.estimate - true) ** 2).mean() * defined,
+def concave():
+    for answers, sigma, runs in SETTINGS:
+        tables = {
+            name: coverage(truth(name), answers, sigma, runs, seed, shape="concave").to_frame()
+            for seed, name in enumerate(CURVES)
         }
-        for name, fit in fits.items()
-        for band in [fit.band(POINTS, level=0.9)]
-    ]
+        rows = pd.concat(tables, names=["curve"])
+        methods = rows.groupby("method")
+        table = (
+            methods[["coverage", "width", "rmse"]].mean().assign(worst=methods["coverage"].min())
+        )
+        show(f"90% bands: {answers} answers, sigma {sigma}", table)
+        show("Coverage by curve", rows["coverage"].unstack())
 
 
-def bands():
-    cases = [
-        (*case, curve, seed) for *case, runs in SETTINGS for curve in CURVES for seed in range(runs)
-    ]
-    rows, keys = run_all(score, cases), ["shape", "sigma", "answers", "band"]
-    by_curve = rows.groupby([*keys, "curve"])["coverage"].mean().unstack()
-    table = rows.groupby(keys)[["coverage", "width", "squared"]].mean()
-    table.insert(1, "worst curve", by_curve.min(axis=1))
-    table["width / RMSE"] = table["width"] / np.sqrt(table["squared"])
-    table["squared / MLE's"] = table["squared"] / table["squared"].xs("MLE", level="band")
-    show("90% bands", table.drop(columns="squared"))
-    show("Coverage by curve", by_curve.loc["concave", 0.1, 300].T)
+def window():
+    """500 answers on 100,000 to 101,000, and one attention check that pays 0."""
+
+    def utility(x):
+        return np.where(x < 1e5, 0.02 * (x - 1e5), np.sqrt(np.abs(x - 1e5) / 1e3))
+
+    def questions(rng):
+        narrow = vb.random_questions(500, outcomes=20, domain=(1e5, 101e3), seed=rng)
+        return vb.Choices.from_questions([*narrow, ({0: 1}, {1e5: 1})])
+
+    equivalents = {
+        f"CE at p = {p}": methodcaller("certainty_equivalent", {1e5: 1 - p, 101e3: p})
+        for p in (0.3, 0.5, 0.7, 0.9)
+    }
+    study = vb.coverage_study(
+        utility, questions, sigma=0.1, quantities=equivalents, shape="concave", runs=30, seed=0
+    )
+    table = study.to_frame(by_quantity=True).filter(like="CE", axis=0)
+    show("A narrow window", table[["bias", "coverage", "width"]])
+
+
+def magnitudes():
+    """Outcomes spread evenly in the logarithm, from 1 to a million."""
+    outcomes = np.geomspace(1, 1e6, 40)
+    curves = {"log": lambda x: np.log(x) / np.log(1e6), "power 0.3": lambda x: (x / 1e6) ** 0.3}
+    tables = {
+        name: vb.coverage_study(
+            utility,
+            lambda rng: vb.random_questions(500, outcomes=outcomes, domain=(1, 1e6), seed=rng),
+            sigma=0.05,
+            outcomes=np.geomspace(3, 3e5, 10),
+            shape="concave",
+            slack=NEAR_MISS,
+            runs=20,
+            seed=0,
+        ).to_frame()
+        for name, utility in curves.items()
+    }
+    show("Six powers of ten", pd.concat(tables)[["coverage", "coverage_se", "width"]])
+
+
+def methods():
+    """The table of the manual's "Comparing methods"."""
+    compared = partial(coverage, methods=["mle", "bootstrap", "posterior", "always-valid"])
+    tables = {
+        name: compared(truth(name), 300, 0.1, 50, 0, points=3, shape="concave").to_frame()
+        for name in ("square root", "linear")
+    }
+    show("Four kinds of 90% interval", pd.concat(tables))
 
 
 def fixed(curve, seed):
-    plausible = vb.confidence_set(vb.fit_mle(person(curve, 1000, seed=seed)))
+    plausible = vb.confidence_set(vb.fit_mle(person(curve, 1000, seed=seed), shape="concave"))
     band = plausible.band(np.linspace(0.02, 0.38, 10) * TOP) if seed < 5 else None
     width = np.nan if band is None else (band.upper - band.lower).mean()
     return [{"curve": curve, "holds": plausible.contains(truth(curve), sigma=0.1), "width": width}]
@@ -67,7 +91,7 @@ def adaptive(curve, seed):
     pool, rng = person(curve, 3000, seed=seed), np.random.default_rng(seed)
     rows = np.arange(10)
     for _ in range(8):
-        fit = vb.fit_mle(pool[rows])
+        fit = vb.fit_mle(pool[rows], shape="concave")
         if not vb.confidence_set(fit).contains(truth(curve), sigma=0.1):
             return [{"curve": curve, "holds": False}]
         unasked = rng.choice(np.setdiff1d(np.arange(len(pool)), rows), 300, replace=False)
@@ -87,6 +111,4 @@ def confidence_set(runs=20):
 
 
 if __name__ == "__main__":
-    show_machine()
-    for section in sys.argv[1:] or ("bands", "set"):
-        {"bands": bands, "set": confidence_set}[section]()
+    run_sections(concave, window, magnitudes, methods, confidence_set)

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import sys
 import warnings
 from importlib.metadata import version
 from pathlib import Path
@@ -14,6 +15,7 @@ from tqdm import tqdm
 import vnm_bayes as vb
 
 TOP, SEED = 100_000, 11
+NEAR_MISS = 0.005
 # Each is given on [0, 1].
 CURVES = {
     "linear": lambda x: x,
@@ -42,6 +44,20 @@ def person(name, answers, sigma=0.1, seed=0, outcomes=50):
     rng = np.random.default_rng([seed, answers, outcomes, list(CURVES).index(name)])
     questions = vb.random_questions(answers, outcomes=outcomes, domain=(0, TOP), seed=rng)
     return vb.simulate(truth(name), sigma=sigma, questions=questions, seed=rng)
+
+
+def coverage(utility, answers, sigma, runs, seed, domain=(0, TOP), points=10, **options):
+    """A study of 90% bands at even points, with new questions on 50 outcomes in each run."""
+    return vb.coverage_study(
+        utility,
+        lambda rng: vb.random_questions(answers, outcomes=50, domain=domain, seed=rng),
+        sigma=sigma,
+        outcomes=np.interp((np.arange(points) + 0.5) / points, (0, 1), domain),
+        slack=NEAR_MISS,
+        runs=runs,
+        seed=seed,
+        **options,
+    )
 
 
 def simulated_study(exponents, seed, people=15, answers=180):
@@ -92,6 +108,14 @@ def show(title, table):
 def show_machine():
     packages = ", ".join(f"{p} {version(p)}" for p in ("numpy", "scipy", "cvxpy", "pymc", "nutpie"))
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, {packages}")
+
+
+def run_sections(*sections):
+    """Those named on the command line, or else all."""
+    show_machine()
+    known = {section.__name__: section for section in sections}
+    for name in sys.argv[1:] or known:
+        known[name]()
 
 
 def real_people(name, count=7):

@@ -1,11 +1,10 @@
 """Race the question designs: python benchmarks/designs.py [curves|regret|latency]."""
 
-import sys
 import time
 
 import numpy as np
 import pandas as pd
-from common import CURVES, TOP, data_folder, run_all, show, show_machine, truth
+from common import CURVES, TOP, data_folder, run_all, run_sections, show, truth
 from scipy import special
 
 import vnm_bayes as vb
@@ -131,6 +130,4 @@ def latency():
 
 
 if __name__ == "__main__":
-    show_machine()
-    for section in sys.argv[1:] or ("latency", "curves", "regret"):
-        {"curves": curves, "regret": regret, "latency": latency}[section]()
+    run_sections(latency, curves, regret)

@@ -18,13 +18,13 @@ from timing import timed
 PREPARE = "import common, peers, vnm_bayes as vb; one = common.person('kinked', 300)\n"
 SCRIPTS = {
     "first MLE": {
-        "ours": "vb.fit_mle(one)",
+        "ours": "vb.fit_mle(one, shape='concave')",
         "cvxpy": "peers.conic_mle(one, 'CLARABEL')",
         "L-BFGS-B": "peers.lbfgs_mle(one)",
         "floor": "",
     },
     "first posterior": {
-        "ours": "vb.fit_bayes(one, progress=False)",
+        "ours": "vb.fit_bayes(one, shape='concave', progress=False)",
         "PyMC": "import pymc as pm; pm.sample(chains=4, nuts_sampler='nutpie', quiet=True, "
         "model=peers.dirichlet_model(one)[0])",
         "floor": "import nutpie",

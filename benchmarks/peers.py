@@ -73,14 +73,23 @@ def dirichlet_model(choices):
     return model, hinges
 
 
-def ramps_model(choices, ramps, mean, root):
-    """The posterior of `fit_bayes`, non-centred, given its ramps and its prior's constants."""
+def slopes_model(choices, knots, steps, log_distances, bend_shares):
+    """The concave posterior of `fit_bayes`, non-centred, given its knots and their constants."""
     import pymc as pm
+    import pytensor.tensor as pt
 
+    grid, matrix = differences(choices)
+    shares = (knots - knots[0]) / (knots[-1] - knots[0])
+    ramps = np.clip((grid[:, None] - shares[:-1]) / np.diff(shares), 0, 1)
+    cells = bend_shares[:-2]  # the last two are kinks at zero, which gains do not have
     with pm.Model() as model:
-        logs = mean + root @ pm.Normal("normals", shape=len(mean))
-        weights = pm.Deterministic("weights", pm.math.softmax(logs[-1].set(0)))
-        margins = pm.math.exp(logs[-1]) * ((differences(choices)[1] @ ramps) @ weights)
+        caution, decay = pm.Normal("caution"), pm.Normal("decay")
+        bends = 2 * pt.softplus(-6.2 + 3.5 * pm.Normal("bends", shape=len(cells)) + 1.3 * caution)
+        level = 2 * (pt.softplus(5 * (caution + 0.7)) / 5) ** 1.7
+        changes = level * pt.exp(-(0.4 + 0.6 * decay) * log_distances) * steps + bends @ cells
+        log_rises = pt.cumsum(changes) + np.log(np.diff(shares))
+        weights = pm.Deterministic("weights", pm.math.softmax(log_rises))
+        margins = pm.LogNormal("precision", 2.5, 1.5) * ((matrix @ ramps) @ weights)
         pm.Bernoulli("chosen", logit_p=margins, observed=np.ones(int(choices.n_answers)))
     return model, ramps
 

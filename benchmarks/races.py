@@ -22,11 +22,13 @@ from common import (
 from timing import median, race, timed
 
 import vnm_bayes as vb
+from vnm_bayes.model.slopes import MonotoneSlopes
 
 SOLVERS = ("ECOS", "CLARABEL") if sys.version_info < (3, 13) else ("CLARABEL",)
 
 
 def mle_race(choices, **assumptions):
+    assumptions = {"shape": "concave"} | assumptions
     rivals = {
         solver: partial(peers.conic_mle, choices, solver, **assumptions) for solver in SOLVERS
     }
@@ -70,7 +72,9 @@ def mle():
     yield (
         "fit_each: rieskamp2008",
         race(
-            lambda: np.array([fit.log_likelihood for fit in vb.fit_each(everyone).values()]),
+            lambda: np.array(
+                [fit.log_likelihood for fit in vb.fit_each(everyone, shape="concave").values()]
+            ),
             {
                 "ECOS": partial(loop, partial(peers.conic_mle, solver=SOLVERS[0])),
                 "L-BFGS-B": partial(loop, peers.lbfgs_mle),
@@ -82,7 +86,7 @@ def mle():
     yield (
         "fit_mle and band: 300 answers, 3 points",
         race(
-            lambda: vb.fit_mle(choices).band(points).to_numpy()[:, 1:].ravel(),
+            lambda: vb.fit_mle(choices, shape="concave").band(points).to_numpy()[:, 1:].ravel(),
             {solver: partial(peers.conic_band, choices, points, solver) for solver in SOLVERS},
             0.005,
         ),
@@ -124,21 +128,26 @@ def posterior():
         )
         return taken, trace["posterior"]
 
+    def utilities(fit, outcomes):
+        return fit.to_datatree(outcomes, pointwise=False)["posterior"]["utility"].to_numpy()
+
     def person_race(choices):
-        ours, fit = timed(partial(vb.fit_bayes, choices, seed=1, progress=False))
-        grid, prior = np.unique([*choices.outcomes.flat, *choices.domain]), fit.uncertainty.prior
-        row = {"ours": 1000 * ours / effective(fit.uncertainty.utilities(grid[1:-1]))}
+        ours, fit = timed(partial(concave, choices))
+        grid, slopes = (
+            np.unique([*choices.outcomes.flat, *choices.domain]),
+            MonotoneSlopes.on(choices, -np.inf),
+        )
+        row = {"ours": 1000 * ours / effective(utilities(fit, grid[1:-1]))}
         for name, (model, ramps) in {
             "flat Dirichlet": peers.dirichlet_model(choices),
-            "the same prior": peers.ramps_model(
-                choices, prior.basis(grid).T, prior.mean, prior.root
-            ),
+            "the same prior": peers.slopes_model(choices, **vars(slopes)),
         }.items():
             theirs, trace = sampled(model)
             row[name] = 1000 * theirs / effective(trace["weights"].to_numpy() @ ramps[1:-1].T)
         return row
 
-    vb.fit_bayes(person("linear", 30), progress=False)
+    concave = partial(vb.fit_bayes, shape="concave", seed=1, progress=False)
+    concave(person("linear", 30))
     for answers, outcomes in ((100, 10), (1000, 100)):
         people = [person(name, answers, seed=SEED, outcomes=outcomes) for name in list(CURVES)[::2]]
         row = median(map(person_race, people))
@@ -151,7 +160,7 @@ def posterior():
     fit(choices.select(person=[0, 1]), draws=10)
     theirs, trace = sampled(peers.population_model(choices), draws=500, target_accept=0.9)
     ours, population = timed(partial(fit, choices))
-    middle = population.typical.uncertainty.utilities(np.array([100 * 6 / 13]))
+    middle = utilities(population.typical, [100 * 6 / 13])
     yield (
         "fit_population: 30 by 180, per 1,000 effective",
         {
@@ -161,9 +170,26 @@ def posterior():
     )
 
 
+def simulation():
+    """The peer refits each replicate by L-BFGS-B."""
+    choices = person("square root", 300, seed=SEED)
+    fit = vb.fit_mle(choices, shape="concave")
+
+    def by_hand():
+        return [peers.lbfgs_mle(vb.simulate(fit, questions=choices, seed=n)) for n in range(1000)]
+
+    ours = partial(vb.bootstrap, fit, replicates=1000, seed=1, progress=False)
+    yield (
+        "bootstrap: 1,000 replicates of 300 answers",
+        {"ours": timed(ours)[0], "L-BFGS-B": timed(by_hand)[0]},
+    )
+    study = partial(vb.coverage_study, fit, choices, shape="concave", seed=1, progress=False)
+    yield "coverage_study: 200 runs, MLE and posterior", {"ours": timed(study)[0]}
+
+
 def portfolio():
     """The peer is the faster of two solvers on a sparser form of the paper's LP."""
-    fit = vb.fit_mle(person("exponential", 5000, seed=SEED))
+    fit = vb.fit_mle(person("exponential", 5000, seed=SEED), shape="concave")
     knots, values = fit.theta.knots, fit.utility(fit.theta.knots)
     industries = vb.read_returns(data_folder() / "returns" / "industries_monthly.csv", horizon=12)
     best = partial(vb.optimize_portfolio, fit, wealth=40_000, outcomes="wealth", max_weight=0.3)

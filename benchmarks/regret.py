@@ -16,7 +16,8 @@ def losses(returns, answers, curve, seed):
     choices, grid = person(curve, answers, seed=seed), np.linspace(0, TOP, 1001)
     true, market = Curve(grid, truth(curve)(grid)), market_of(returns, **INVESTMENT)[1]
     best = market.worth(true, maximise_by_cuts(market, true, 1e-9)[0])
-    mle, posterior = vb.fit_mle(choices), vb.fit_bayes(choices, chains=2, seed=seed, progress=False)
+    mle = vb.fit_mle(choices, shape="concave")
+    posterior = vb.fit_bayes(choices, shape="concave", chains=2, seed=seed, progress=False)
     choosers = {
         "MLE": (mle, "expected"),
         "posterior": (posterior, "expected"),

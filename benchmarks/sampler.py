@@ -1,9 +1,7 @@
 """Is the sampler right, and clean? python benchmarks/sampler.py [calibration|people]."""
 
-import sys
-
 import numpy as np
-from common import STUDIES, TOP, run_all, show, show_machine, study
+from common import STUDIES, TOP, run_all, run_sections, show, study
 from scipy import stats
 
 import vnm_bayes as vb
@@ -67,6 +65,4 @@ def people(each=20):
 
 
 if __name__ == "__main__":
-    show_machine()
-    for section in sys.argv[1:] or ("calibration", "people"):
-        {"calibration": calibration, "people": people}[section]()
+    run_sections(calibration, people)

@@ -22,7 +22,8 @@ import vnm_bayes as vb
 def calls(answers, outcomes, folder):
     """A call of each feature that has no peer."""
     choices = person("square root", answers, seed=SEED, outcomes=outcomes)
-    fit, draws = vb.fit_mle(choices), vb.fit_bayes(choices, seed=1, progress=False)
+    fit = vb.fit_mle(choices, shape="concave")
+    draws = vb.fit_bayes(choices, shape="concave", seed=1, progress=False)
     other, gamble, domain = (
         vb.fit_mle(choices, shape="increasing"),
         vb.Lottery({0: 0.5, TOP: 0.5}),
@@ -49,6 +50,7 @@ def calls(answers, outcomes, folder):
         "pymc_model": lambda: vb.pymc_model(choices),
         "summary, of both": lambda: (fit.summary(), draws.summary()),
         "predict, to_datatree": lambda: (draws.predict(), draws.to_datatree()),
+        "side_by_side": lambda: vb.side_by_side([fit, draws]),
         "save, load": lambda: (draws.save(saved), vb.load(saved)),
         "confidence_set, and its band": lambda: vb.confidence_set(fit).band(),
         "error_bounds, identification": lambda: (vb.error_bounds(fit), vb.identification(fit)),

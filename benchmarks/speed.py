@@ -14,7 +14,7 @@ from common import (
     show_machine,
 )
 from interfaces import cold_start, command_line, notebook
-from races import mle, portfolio, posterior, reading, rivals
+from races import mle, portfolio, posterior, reading, rivals, simulation
 from solo import scaling, unmatched
 
 
@@ -32,6 +32,7 @@ SECTIONS = (
     mle,
     rivals,
     posterior,
+    simulation,
     portfolio,
     cold_start,
     notebook,

@@ -1,11 +1,10 @@
 """Whole studies: python benchmarks/studies.py [held_out|agreement|groups|timing]."""
 
-import sys
 import time
 
 import numpy as np
 import pandas as pd
-from common import STUDIES, quiet, run_all, show, show_machine, simulated_study, study
+from common import STUDIES, quiet, run_all, run_sections, show, simulated_study, study
 
 import vnm_bayes as vb
 
@@ -152,10 +151,6 @@ def timing():
     show("fit_population at its defaults", pd.DataFrame(rows).T.infer_objects())
 
 
-SECTIONS = {f.__name__: f for f in (held_out, agreement, groups, timing)}
-
 if __name__ == "__main__":
     quiet()
-    show_machine()
-    for section in sys.argv[1:] or SECTIONS:
-        SECTIONS[section]()
+    run_sections(held_out, agreement, groups, timing)
