@@ -33,6 +33,7 @@ def load(path: str | PathLike[str], *, parts: Iterable[Formula] = ()) -> Fit | P
     Returns
     -------
     Fit or Population
+        Whichever was saved.
 
     Raises
     ------

@@ -57,6 +57,7 @@ def from_pymc(
     Returns
     -------
     Fit
+        With equal-tailed credible intervals from your draws.
 
     Warns
     -----

@@ -43,7 +43,8 @@ def fit_mle(
 
     Maximises ``sum log logistic((E u(chosen) - E u(rejected)) / sigma)`` over sigma and over all
     curves u of a shape that run from 0 to 1. With `lipschitz` and `max_precision`, this is the
-    paper's program (12).
+    paper's program (12) (Chen and Liu, 2026, Theorem 1), if ``shape="concave"``. It is solved by
+    support reduction (Groeneboom, Jongbloed and Wellner, 2008).
 
     Parameters
     ----------
@@ -69,8 +70,8 @@ def fit_mle(
         "logit" by default. Under "probit", A is chosen with probability
         ``Phi((E u(A) - E u(B)) / (sigma sqrt(2)))``.
     weighting : str or Weighting, optional
-        Rank-dependent probability weighting: "prelec" for ``w(p) = exp(-(-log p)**gamma)``, or
-        your own.
+        Rank-dependent probability weighting: "prelec" for ``w(p) = exp(-(-log p)**gamma)``
+        (Prelec, 1998), or your own.
     solver : str, default "newton"
         "ecos" and "clarabel" solve the paper's conic program (16), far more slowly.
 

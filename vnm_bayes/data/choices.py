@@ -23,7 +23,15 @@ NO_COLUMNS = pd.DataFrame()
 
 
 class Question(NamedTuple):
-    """Two lotteries to choose between."""
+    """Two lotteries to choose between.
+
+    Attributes
+    ----------
+    a : Lottery
+        Option A.
+    b : Lottery
+        Option B.
+    """
 
     a: Lottery
     b: Lottery
@@ -277,6 +285,7 @@ class Choices:
         Returns
         -------
         Choices
+            The same rows, with these columns first.
         """
         if len(columns) != len(self):
             raise InputError(

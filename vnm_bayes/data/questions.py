@@ -35,6 +35,7 @@ def random_questions(
     domain : (float, float)
         The lowest and highest outcome, in your own units.
     seed : int or numpy.random.Generator, optional
+        The same seed gives the same questions.
 
     Returns
     -------

@@ -44,16 +44,28 @@ class Interview:
     domain : (float, float)
         The lowest and highest amount to ask about. It may hold losses. If the prior is a
         population, its domain.
-    shape, prior
-        As for `fit_bayes`. By default the shape is that of a resumed interview; or else "concave",
-        unless the domain holds losses and there are no `returns`, when it is "increasing".
-    returns, wealth, outcomes, max_weight : optional
-        As for `optimize_portfolio`.
+    shape : str, optional
+        As for `fit_bayes`. By default, that of a resumed interview or of a population; or else
+        "concave", unless the domain holds losses and there are no `returns`, when it is
+        "increasing".
+    prior : Prior or Population, optional
+        Beliefs about the person before any answer, as for `fit_bayes`.
+    returns : Returns, DataFrame, array or path, optional
+        The scenarios of the portfolio to aim at, as for `optimize_portfolio`. They need `wealth`
+        and `outcomes` too.
+    wealth : float, optional
+        With `returns`, the sum to invest, in the units of the domain.
+    outcomes : {"wealth", "gains"}, optional
+        With `returns`, whether the lotteries pay final wealth, or changes to it.
+    max_weight : float or mapping
+        With `returns`, the largest fraction in any one asset, or a cap for each.
     stop_regret : float, optional
         With `returns`, the expected regret, in money, under which the interview is `done`.
     path : path, optional
         A CSV file to which every answer is saved at once. If it exists, the interview resumes.
     seed : int, optional
+        The same seed and answers give the same questions. By default, that of a resumed interview,
+        or else a new one.
 
     Examples
     --------
@@ -118,14 +130,26 @@ class Interview:
                 self._steps.append(self._step(question, answer))
 
     def ask(self) -> Question:
-        """Return the next question: the same one, until it is answered."""
+        """Return the next question: the same one, until it is answered.
+
+        Returns
+        -------
+        Question
+            Lotteries A and B, in random order.
+        """
         if self._pending is None:
             best = self._pool[[most_informative(self._goal, self._particles, self._candidates)]]
             self._pending = in_random_order(best, self._rng(1, len(self)))[0]
         return self._pending
 
     def answer(self, answer: str) -> None:
-        """Record "A", "B" or "tie" for the question last asked, and save it if there is a path."""
+        """Record the answer to the question last asked, and save it if there is a path.
+
+        Parameters
+        ----------
+        answer : {"A", "B", "tie"}
+            The lottery chosen, in any letter case.
+        """
         if self._pending is None:
             raise InputError("No question is open; call ask() first.")
         self._keep([*self._steps, self._step(self._pending, answer)])
@@ -172,6 +196,7 @@ class Interview:
         Returns
         -------
         Interview
+            With the same prior, goal and candidate questions.
         """
         fresh = copy(self)
         fresh.seed, fresh._steps, fresh._pending, fresh._file = whole_seed(seed), [], None, None
@@ -179,7 +204,20 @@ class Interview:
         return fresh
 
     def band(self, outcomes: ArrayLike | None = None, *, level: float = 0.9) -> pd.DataFrame:
-        """Return the credible band so far, as `Fit.band` does, at once and without PyMC."""
+        """Return the credible band so far, as `Fit.band` does, at once and without PyMC.
+
+        Parameters
+        ----------
+        outcomes : array_like, optional
+            Amounts inside the domain. By default, 11 evenly spaced over it.
+        level : float
+            The level of the intervals, between 0 and 1.
+
+        Returns
+        -------
+        DataFrame
+            ``estimate``, ``lower`` and ``upper`` by outcome, from the interview's weighted draws.
+        """
         rough = Fit(
             "posterior", self._pool, self._start.prior.assumptions, self._particles.draws, {}, {}
         )
@@ -199,7 +237,18 @@ class Interview:
         return bool(settled and better_than_chance(Trials.answered(self.choices)))
 
     def fit(self, **options: Any) -> Fit:
-        """Return `fit_bayes` of the answers, with this shape, prior and seed."""
+        """Return `fit_bayes` of the answers, with this shape, prior and seed.
+
+        Parameters
+        ----------
+        **options
+            Keywords of `fit_bayes`, which override the interview's own.
+
+        Returns
+        -------
+        Fit
+            The posterior, sampled by NUTS.
+        """
         own: dict[str, Any] = {**self.assumptions, "seed": self.seed}
         return fit_bayes(self.choices, **own | options)
 

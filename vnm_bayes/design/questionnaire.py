@@ -31,6 +31,20 @@ def design_questionnaire(
     from the answers. So the first few are a good short questionnaire too. Amounts are round,
     probabilities are in steps of 5%, no option dominates, and sides are in random order.
 
+    Parameters
+    ----------
+    n : int
+        The number of questions, at most 2,000.
+    domain : (float, float)
+        The lowest and highest amount to ask about. It may hold losses.
+    shape : str, optional
+        As for `fit_bayes`. By default, "concave", or "increasing" if the domain holds losses. A
+        population as `prior` gives its own.
+    prior : Prior or Population, optional
+        Beliefs about the people who will answer. By default, ``Prior()``.
+    seed : int or numpy.random.Generator, optional
+        The same seed gives the same questions.
+
     Returns
     -------
     Choices

@@ -36,7 +36,24 @@ def weakest_direction_question(
 ) -> Question:
     """Return the question along the eigenvector of least information.
 
-    The arguments are those of `score_questions`.
+    This is the greedy rule of Chen and Liu (2026), section 3.5, applied to the Fisher information
+    of `score_questions`.
+
+    Parameters
+    ----------
+    questions : Choices
+        The questions so far. Any answers are ignored.
+    utility : callable, optional
+        The curve of the person to expect, in any units.
+    sigma : float, optional
+        Their noise, in the units of `utility`. Without the two, every answer counts as a coin flip.
+    outcomes : array_like, optional
+        Further amounts in the domain at which utility should be learned.
+
+    Returns
+    -------
+    Question
+        Two lotteries whose probabilities differ by a multiple of that eigenvector.
 
     Examples
     --------
@@ -51,6 +68,21 @@ def weakest_direction_question(
 
 def null_space_question(questions: Choices, *, outcomes: ArrayLike = ()) -> Question:
     """Return a question orthogonal to all those so far, which raises the rank by one.
+
+    This is the rule that follows equation (28) of Chen and Liu (2026). Questions that already have
+    full rank are refused.
+
+    Parameters
+    ----------
+    questions : Choices
+        The questions so far. Any answers are ignored.
+    outcomes : array_like, optional
+        Further amounts in the domain at which utility should be learned.
+
+    Returns
+    -------
+    Question
+        Two lotteries whose difference in probabilities is in the null space of ``P'P``.
 
     Examples
     --------
@@ -73,6 +105,16 @@ def orthogonal_design(outcomes: ArrayLike) -> Choices:
 
     The first measures the precision. In the others A and B have equal means, so none is obvious.
 
+    Parameters
+    ----------
+    outcomes : array_like
+        At least two distinct amounts. The lowest and the highest make the domain.
+
+    Returns
+    -------
+    Choices
+        Unanswered questions: the orthogonal design of Chen and Liu (2026), section 3.5.
+
     Examples
     --------
     >>> vb.orthogonal_design([0, 10, 20, 50])
@@ -93,6 +135,19 @@ def multi_round_design(rounds: int, outcomes: ArrayLike) -> Choices:
 
     Each round is an `orthogonal_design`, then one question that adds the middle of the widest gap,
     offered for sure against an even chance of its neighbours.
+
+    Parameters
+    ----------
+    rounds : int
+        How many rounds. Each adds one outcome.
+    outcomes : array_like
+        The first round's amounts: at least two. The lowest and the highest make the domain.
+
+    Returns
+    -------
+    Choices
+        Unanswered questions, round by round: N for a round that starts with N outcomes (Chen and
+        Liu, 2026, section 3.5).
 
     Examples
     --------

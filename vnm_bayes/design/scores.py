@@ -22,8 +22,10 @@ class DesignScores:
 
     Attributes
     ----------
-    rank, dimension : int
-        The rank of the information matrix ``P'P / K``, and its size, ``N - 1``.
+    rank : int
+        The rank of the information matrix ``P'P / K`` of equation (21), for K questions.
+    dimension : int
+        The size of that matrix: ``N - 1``, for N outcomes.
     smallest_eigenvalue : float
         Of that matrix. It cannot exceed ``1 / (N - 1)``.
     d_error : float
@@ -57,13 +59,19 @@ def score_questions(
     Parameters
     ----------
     questions : Choices
+        The questionnaire. Each row counts as often as its ``count``.
     utility : callable, optional
         The person to expect.
     sigma : float, optional
         Their noise, in the units of `utility`. Without the two, q is one half, which suits
         only very noisy people: it counts an obvious question like a close one.
     outcomes : array_like, optional
-        Further outcomes at which utility should be learned.
+        Further amounts in the domain at which utility should be learned.
+
+    Returns
+    -------
+    DesignScores
+        The rank, the D-error and the E-criterion of Chen and Liu (2026), section 3.5.
 
     Examples
     --------

@@ -30,11 +30,20 @@ class ErrorBounds:
         For each result of the paper: the ``error`` that it bounds, the ``bound`` and its
         ``log10``, the ``trivial`` bound that needs no data, whether it is ``vacuous``, the
         ``regulariser`` used, and the ``distance`` from the MLE that was added.
-    rank, dimension : int
-        The rank of the information matrix ``P'P / K``, and its size, ``N - 1``.
+    rank : int
+        The rank of the information matrix ``P'P / K`` of equation (21), for K answers.
+    dimension : int
+        The size of that matrix: ``N - 1``, for N outcomes.
     smallest_eigenvalue : float
-    level, max_precision, lipschitz, mesh : float
-        The constants used: ``1 - delta``, c, L and mu.
+        Of that matrix; 0 if its rank is deficient.
+    level : float
+        The probability with which the bounds hold: the paper's ``1 - delta``.
+    max_precision : float
+        The paper's c: the largest ``1 / sigma`` allowed.
+    lipschitz : float
+        The paper's L: the steepest slope allowed, in utility per unit of outcome.
+    mesh : float
+        The paper's mu: the widest gap between neighbouring outcomes.
     shape : str
         That which the truth must have.
     """
@@ -114,15 +123,22 @@ def error_bounds(
     Parameters
     ----------
     fit : Fit
+        From either backend, with logit noise, no family or weighting, and a curve that never falls.
     level : float
+        The probability with which the bounds hold: the paper's ``1 - delta``.
     max_precision : float, optional
         The paper's c, which the truth must obey. By default the fit's own limit, or else the
         paper's 100. It may not be taken from the estimate.
     lipschitz : float, optional
-        The paper's L, which the truth must obey. By default the fit's own limit, or else a climb
-        from 0 to 1 between the two closest outcomes.
+        The paper's L, in utility per unit of outcome, which the truth must obey. By default the
+        fit's own limit, or else a rise from 0 to 1 between the two closest outcomes.
     regulariser : float, optional
         The paper's lambda. By default the one that minimises each bound, which is 0 or infinite.
+
+    Returns
+    -------
+    ErrorBounds
+        A row for each of those results of Chen and Liu (2026), with the constants used.
 
     Examples
     --------

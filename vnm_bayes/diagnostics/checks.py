@@ -31,10 +31,13 @@ def calibration(
     Parameters
     ----------
     fit : Fit
+        The fit whose predictions are checked.
     choices : Choices, optional
         Held-out answers. By default, the fit's own.
     bins : int
+        The number of equal ranges into which probabilities from 0 to 1 are cut.
     level : float
+        The level of the intervals, between 0 and 1.
 
     Returns
     -------
@@ -67,6 +70,15 @@ def calibration(
 
 def surprises(fit: Fit, choices: Choices | None = None, *, count: int = 5) -> pd.DataFrame:
     """List the answers that the fit finds least likely.
+
+    Parameters
+    ----------
+    fit : Fit
+        The fit whose predictions are checked.
+    choices : Choices, optional
+        Held-out answers. By default, the fit's own.
+    count : int
+        How many rows to list.
 
     Returns
     -------

@@ -25,16 +25,20 @@ def compare(
 ) -> pd.DataFrame:
     """Score fits of the same answers by how well they predict answers that they have not seen.
 
-    If all are posteriors, this is ArviZ's leave-one-out estimate. If an MLE takes part, or that
-    estimate is unreliable, every fit is made again on the same folds.
+    If all are posteriors, this is ArviZ's leave-one-out estimate (Vehtari, Gelman and Gabry,
+    2017). If an MLE takes part, or that estimate is unreliable, every fit is made again on the
+    same folds.
 
     Parameters
     ----------
     fits : mapping from name to Fit
+        Two or more, of the same answers.
     folds : int
+        The number of folds, at least 2, if cross-validation is needed.
     seed : int
         For dealing answers into folds.
     progress : bool
+        Whether to show progress.
 
     Returns
     -------

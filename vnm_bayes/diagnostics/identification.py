@@ -57,9 +57,12 @@ class Identification:
         Whether a precision of zero is optimal (Proposition 2).
     separated : bool
         Whether the likelihood rises for ever with the precision (Remark 5).
-    rank, dimension : int
-        The rank of the information matrix ``P'P / K``, and its size, ``N - 1``.
+    rank : int
+        The rank of the information matrix ``P'P / K`` of equation (21), for K answers.
+    dimension : int
+        The size of that matrix: ``N - 1``, for N outcomes.
     smallest_eigenvalue : float
+        Of that matrix; 0 if its rank is deficient.
     unique : bool
         Whether every maximiser has the same utility at the outcomes asked about. Full rank is
         enough (Proposition 3), but the shape often makes it so without.
@@ -78,6 +81,16 @@ class Identification:
         """Return the ``lower`` and ``upper`` envelope of all maximisers (Proposition 4, Lemma 3).
 
         This is the doubt left by interpolation and by ties alone. It has no sampling error in it.
+
+        Parameters
+        ----------
+        outcomes : array_like, optional
+            Amounts inside the domain. By default, those asked about, and the domain's ends.
+
+        Returns
+        -------
+        DataFrame
+            The ``lower`` and ``upper`` utility, by outcome.
         """
         grid = self._maximisers.problem.grid
         points = grid if outcomes is None else Domain(*grid[[0, -1]]).check(outcomes).ravel()
@@ -92,11 +105,20 @@ class Identification:
 def identification(source: Fit | Choices, **assumptions: Any) -> Identification:
     """Test for zero precision, separation and uniqueness, and describe all the maximisers.
 
+    These are Propositions 2 to 4 and Remark 5 of Chen and Liu (2026). They do not cover a family or
+    a weighting.
+
     Parameters
     ----------
     source : Fit or Choices
+        One person's answers, or a fit, which gives its answers and its assumptions.
     **assumptions
         With choices, the keywords of `fit_mle`, such as ``shape``.
+
+    Returns
+    -------
+    Identification
+        The result of each test, and the envelope of the maximisers.
 
     Examples
     --------

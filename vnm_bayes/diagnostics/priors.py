@@ -51,8 +51,15 @@ def prior_draws(
         Where to evaluate their utility.
     domain : (float, float) or Choices
         Choices give exactly the prior that `fit_bayes` would use for them, under the same shape.
-    shape, prior, draws, seed
-        As for `fit_bayes`.
+    shape : str, optional
+        As for `fit_bayes`. By default, "concave", or "increasing" if the domain holds losses. A
+        population as `prior` gives its own.
+    prior : Prior or Population, optional
+        The beliefs to draw people from. By default, ``Prior()``.
+    draws : int
+        The number of people.
+    seed : int or numpy.random.Generator, optional
+        The same seed gives the same people.
 
     Returns
     -------
@@ -81,6 +88,20 @@ def prior_predictive(
     seed: Seed = None,
 ) -> Floats:
     """Answer questions as people drawn from the prior would.
+
+    Parameters
+    ----------
+    questions : Choices
+        The questions to put. Any answers are ignored.
+    shape : str, optional
+        As for `fit_bayes`. By default, "concave", or "increasing" if the domain holds losses. A
+        population as `prior` gives its own.
+    prior : Prior or Population, optional
+        The beliefs to draw people from. By default, ``Prior()``.
+    draws : int
+        The number of people.
+    seed : int or numpy.random.Generator, optional
+        The same seed gives the same people and answers.
 
     Returns
     -------

@@ -24,9 +24,18 @@ def plot_experiment(
     Parameters
     ----------
     results : DataFrame
+        What `reproduce` returned.
     figure : {"Figure 2", "Figure 3", "Figure 4"}
+        The experiment: on estimating sigma, on the shape, or on the rank of the questions.
     error : {"l2", "largest"}
+        The norm of the error in ``u / sigma`` on the grid.
     ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
 
     Examples
     --------

@@ -79,11 +79,12 @@ def reproduce(
     seed: int = 0,
     progress: bool = True,
 ) -> pd.DataFrame:
-    """Run the three experiments of the paper's section 5.
+    """Run the three experiments of Chen and Liu (2026), section 5.
 
     Parameters
     ----------
     runs : int
+        How many times to repeat each experiment, on new outcomes, questions and answers.
     sigma : float
         The simulated noise. At the paper's 10, answers are close to coin flips.
     posterior : bool
@@ -93,7 +94,9 @@ def reproduce(
     jobs : int
         The number of processes, which does not change the result.
     seed : int
+        The same seed gives the same table.
     progress : bool
+        Whether to show progress.
 
     Returns
     -------

@@ -30,7 +30,23 @@ class Formula:
         object.__setattr__(self, "parameters", tuple(self.parameters))
 
     def __call__(self, x: Any, values: Values, xp: Library = np) -> Any:
-        """The formula's values, with shape (..., len(x))."""
+        """Evaluate the formula.
+
+        Parameters
+        ----------
+        x : ndarray
+            A vector of points: for a `Family`, outcomes.
+        values : mapping
+            Each parameter's value, by name. Leading axes, such as chain and draw, make a stack of
+            people.
+        xp : module
+            The array library: NumPy, or PyTensor under NumPy's names.
+
+        Returns
+        -------
+        ndarray, shape (..., len(x))
+            In the formula's own units.
+        """
         arguments = (
             values[one.name] if one.size else xp.asarray(values[one.name])[..., None]
             for one in self.parameters

@@ -104,7 +104,20 @@ class Parameter:
 
     @classmethod
     def standard_normal(cls, name: str, size: int | None = None) -> Self:
-        """A latent variable of a prior."""
+        """Return a parameter with a standard normal prior, such as a latent variable.
+
+        Parameters
+        ----------
+        name : str
+            Its name in the model.
+        size : int, optional
+            The length of a vector of independent entries. By default it is one number.
+
+        Returns
+        -------
+        Parameter
+            Neutral at 0, with the bounds (-9, 9).
+        """
         return cls(name, neutral=0, prior=(-Z_90, Z_90), bounds=(-9, 9), size=size)
 
     @property
@@ -142,5 +155,6 @@ class Parameter:
         Returns
         -------
         Parameter
+            With `neutral` moved inside the new bounds, if it was outside.
         """
         return replace(self, neutral=min(max(self.neutral, low), high), bounds=(low, high))

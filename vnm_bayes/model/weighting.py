@@ -16,6 +16,10 @@ from vnm_bayes.model.parameter import Z_90, Library, Parameter, Values
 class Weighting(Formula):
     """A probability weighting function of your own, for ``weighting=``.
 
+    Under rank dependence (Quiggin, 1982), an outcome x has the decision weight
+    ``w(P(X >= x)) - w(P(X > x))``. The built-in "prelec" is ``w(p) = exp(-(-log p)**gamma)``
+    (Prelec, 1998).
+
     Parameters
     ----------
     name : str
@@ -47,7 +51,23 @@ class Weighting(Formula):
             )
 
     def __call__(self, x: Any, values: Values, xp: Library = np) -> Any:
-        """w at a vector of probabilities, with shape (..., len(x)). It keeps 0 and 1."""
+        """Evaluate the weighting function w.
+
+        Parameters
+        ----------
+        x : ndarray
+            A vector of probabilities.
+        values : mapping
+            Each parameter's value, by name. Leading axes, such as chain and draw, make a stack of
+            people.
+        xp : module
+            The array library: NumPy, or PyTensor under NumPy's names.
+
+        Returns
+        -------
+        ndarray, shape (..., len(x))
+            The weights. Probabilities of 0 and 1 stay as they are.
+        """
         inside = (x > 0) & (x < 1)
         return xp.where(inside, super().__call__(xp.where(inside, x, 0.5), values, xp), x)
 

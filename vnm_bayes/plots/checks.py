@@ -22,6 +22,20 @@ def plot_calibration(
 ) -> Axes:
     """Draw observed against predicted rates of choosing A, from `calibration`.
 
+    Parameters
+    ----------
+    fits : Fit, or a mapping from label to Fit
+        The fits to draw. A single one is labelled with its method.
+    choices : Choices, optional
+        Held-out answers. By default, each fit's own.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
     Examples
     --------
     >>> vb.plot_calibration({"MLE": mle, "Posterior": posterior}).get_xlabel()
@@ -51,6 +65,25 @@ def plot_prior_predictive(
 
     If the choices have answers, a line marks this person's rate. One far out in the tail says that
     the prior does not suit them.
+
+    Parameters
+    ----------
+    choices : Choices
+        The questions to put. If some are answered, only those are used.
+    shape : str, optional
+        As for `fit_bayes`. By default, "concave", or "increasing" if the domain holds losses. A
+        population as `prior` gives its own.
+    prior : Prior or Population, optional
+        The beliefs to draw people from. By default, ``Prior()``.
+    seed : int or numpy.random.Generator, optional
+        The same seed gives the same people and answers.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
 
     Examples
     --------

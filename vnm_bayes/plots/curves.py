@@ -43,11 +43,18 @@ def plot_utility(
     Parameters
     ----------
     fits : Fit, or a mapping from label to Fit
+        The fits to draw. A single one is labelled with its method.
     level : float, optional
-        By default each fit's own.
+        The level of the bands, between 0 and 1. By default, each fit's own.
     truth : callable, optional
         A curve to compare with, in any units.
     ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
 
     Examples
     --------
@@ -77,7 +84,19 @@ def plot_utility(
 def plot_maximisers(source: Fit | Choices, *, ax: Axes | None = None, **assumptions: Any) -> Axes:
     """Draw the envelopes of all curves that maximise the likelihood, as in the paper's Figure 1.
 
-    The arguments are those of `identification`.
+    Parameters
+    ----------
+    source : Fit or Choices
+        One person's answers, or a fit, which gives its answers and its assumptions.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+    **assumptions
+        With choices, the keywords of `fit_mle`, such as ``shape``.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
 
     Examples
     --------
@@ -106,7 +125,29 @@ def plot_prior(
     seed: Seed = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw curves from the prior. The arguments are those of `prior_draws`.
+    """Draw curves from the prior, as `prior_draws` gives them.
+
+    Parameters
+    ----------
+    domain : (float, float) or Choices
+        The outcomes at which u is 0 and 1. Choices give the prior that `fit_bayes` would use for
+        them, under the same shape.
+    shape : str, optional
+        As for `fit_bayes`. By default, "concave", or "increasing" if the domain holds losses. A
+        population as `prior` gives its own.
+    prior : Prior or Population, optional
+        The beliefs to draw people from. By default, ``Prior()``.
+    draws : int
+        The number of curves.
+    seed : int or numpy.random.Generator, optional
+        The same seed gives the same curves.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
 
     Examples
     --------

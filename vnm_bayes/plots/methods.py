@@ -35,6 +35,7 @@ def plot_side_by_side(
     Returns
     -------
     matplotlib.figure.Figure
+        A new figure.
 
     Examples
     --------
@@ -83,6 +84,7 @@ def plot_coverage(study: CoverageStudy) -> Figure:
     Returns
     -------
     matplotlib.figure.Figure
+        A new figure of three panels.
 
     Examples
     --------

@@ -17,6 +17,20 @@ def plot_population(
 ) -> Axes:
     """Draw the curves of up to 100 people and, for a population, each group's typical curve.
 
+    Parameters
+    ----------
+    people : Population or Fits
+        What `fit_population` or `fit_each` returned.
+    level : float
+        The level of the typical curves' bands, between 0 and 1. `Fits` have none.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
     Examples
     --------
     >>> vb.plot_population(population).get_legend_handles_labels()[1]

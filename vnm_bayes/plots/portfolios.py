@@ -13,6 +13,18 @@ def plot_weights(portfolio: Portfolio, *, ax: Axes | None = None) -> Axes:
 
     Assets that neither the portfolio nor that range holds are left out.
 
+    Parameters
+    ----------
+    portfolio : Portfolio
+        What `optimize_portfolio` returned.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
     Examples
     --------
     >>> vb.plot_weights(portfolio).get_xlabel()
@@ -35,6 +47,18 @@ def plot_weights(portfolio: Portfolio, *, ax: Axes | None = None) -> Axes:
 
 def plot_wealth(portfolio: Portfolio, *, ax: Axes | None = None) -> Axes:
     """Draw the distribution of final wealth, with the certainty equivalent and its interval.
+
+    Parameters
+    ----------
+    portfolio : Portfolio
+        What `optimize_portfolio` returned.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
 
     Examples
     --------

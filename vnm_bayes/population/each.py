@@ -56,7 +56,16 @@ class Fits(Mapping[Hashable, Fit]):
     def to_frame(self, *, level: float = 0.9) -> pd.DataFrame:
         """Tabulate each person's ``answers``, `Fit.summary`, ``shape``, ``flags`` and ``error``.
 
-        Each quantity has its estimate, then ``lower`` and ``upper`` columns.
+        Parameters
+        ----------
+        level : float
+            The level of the intervals, between 0 and 1.
+
+        Returns
+        -------
+        DataFrame
+            A row for each person, even one whose fit failed. Each quantity has its estimate, then
+            ``lower`` and ``upper`` columns.
         """
         cases = [(result, self._outcomes, level) for result in self._results.values()]
         check_level(level)
@@ -88,14 +97,22 @@ def fit_each(
     choices : Choices
         With a ``person`` column.
     method : {"mle", "bayes"}
+        Whether to use `fit_mle` or `fit_bayes`.
     jobs : int, optional
         The number of processes, or -1 for one a core. By default joblib's setting holds: one,
         unless ``joblib.parallel_config`` says otherwise, as for a Dask cluster.
     seed : int, optional
         For "bayes". Each person's draws depend only on this and on their name.
     progress : bool
+        Whether to show progress.
     **options
-        The keywords of `fit_mle` or `fit_bayes`.
+        The keywords of `fit_mle` or `fit_bayes`. With no ``shape``, each person's is chosen from
+        their own answers.
+
+    Returns
+    -------
+    Fits
+        A mapping from person to `Fit`. Those who could not be fitted are in its ``failures``.
 
     Warns
     -----

@@ -80,18 +80,39 @@ def fit_population(
     method : {"full", "approximate"}, optional
         "full" samples a PyMC model with NUTS, and is the default up to 150 people and 30,000
         answers. "approximate" is a Gibbs run of fixed length.
-    shape, domain, lipschitz, max_precision, sigma, family, noise, weighting
-        As for `fit_bayes`. Most studies have risk seekers, and so need ``shape="increasing"``.
+    shape : str, optional
+        As for `fit_bayes`, for everyone. By default "increasing", as most studies have people who
+        like risk.
+    domain : (float, float), optional
+        The outcomes at which everyone's u is 0 and 1. By default, that of `choices`.
+    lipschitz : None
+        Only `fit_mle` has this limit; here, use `prior`.
+    max_precision : None
+        Only `fit_mle` has this limit; here, use `prior`.
+    sigma : float, optional
+        Fixes everyone's noise scale, in utility.
+    family : str or Family, optional
+        As for `fit_mle`. Each person has their own parameters.
+    noise : str, optional
+        "logit" by default, or "probit", as for `fit_mle`.
+    weighting : str or Weighting, optional
+        As for `fit_mle`. Each person has their own parameters.
     prior : Prior, optional
         Beliefs about a group's typical person.
-    draws, chains : int, optional
-        By default, 4 chains of 500 draws or more for "full", and 2 of 200 for "approximate".
+    draws : int, optional
+        How many to keep from each chain. By default, 500 or more for "full", and 200 for
+        "approximate".
+    chains : int, optional
+        How many to run. By default, 4 for "full" and 2 for "approximate".
     seed : int, optional
+        The same seed gives the same draws. The one used is in ``details["seed"]``.
     progress : bool
+        Whether to show progress.
 
     Returns
     -------
     Population
+        A mapping from person to `Fit`, with each group's typical person.
 
     Warns
     -----

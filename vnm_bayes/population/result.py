@@ -47,9 +47,13 @@ class Population(Mapping[Hashable, Fit]):
     Attributes
     ----------
     method : {"full", "approximate"}
+        The sampler that was used: NUTS, or Gibbs.
     choices : Choices
+        The study's rows, with those of anyone who gave no answers.
     by : str or None
         The column of groups.
+    uncertainty : PopulationDraws
+        The draws of the group means, the covariance and every person.
 
     Examples
     --------
@@ -117,8 +121,18 @@ class Population(Mapping[Hashable, Fit]):
     def spread(self, outcomes: ArrayLike | None = None, *, level: float = 0.9) -> pd.DataFrame:
         """Tabulate the standard deviation between people of one group, with its interval.
 
-        The rows are utility at `outcomes`, by default the quartiles of those asked about, the log
-        of the precision, and any rival parameters.
+        Parameters
+        ----------
+        outcomes : array_like, optional
+            Where to give the spread of utility. By default, at the quartiles of those asked about.
+        level : float
+            The level of the intervals, between 0 and 1.
+
+        Returns
+        -------
+        DataFrame
+            The posterior median ``estimate``, ``lower`` and ``upper``. The rows are utility at each
+            outcome, the log of the precision unless it was fixed, and any rival parameters.
 
         Examples
         --------
@@ -143,6 +157,7 @@ class Population(Mapping[Hashable, Fit]):
         baseline : optional
             The group to subtract. By default, the first.
         level : float
+            The level of the intervals, between 0 and 1.
 
         Returns
         -------
@@ -164,6 +179,17 @@ class Population(Mapping[Hashable, Fit]):
 
     def to_frame(self, *, level: float = 0.9) -> pd.DataFrame:
         """Tabulate each person's group, ``answers``, `Fit.summary` and ``flags``.
+
+        Parameters
+        ----------
+        level : float
+            The level of the intervals, between 0 and 1.
+
+        Returns
+        -------
+        DataFrame
+            A row for each person. Each quantity has its estimate, then ``lower`` and ``upper``
+            columns.
 
         Examples
         --------
@@ -188,6 +214,16 @@ class Population(Mapping[Hashable, Fit]):
 
         Someone who was left out for giving no answers is predicted as any new person would be.
 
+        Parameters
+        ----------
+        choices : Choices, optional
+            Questions inside the domain, with a ``person`` column. By default, the study's own.
+
+        Returns
+        -------
+        ndarray
+            A probability for each row, averaged over that person's draws.
+
         Examples
         --------
         >>> population.predict(study[:5]).shape
@@ -211,6 +247,11 @@ class Population(Mapping[Hashable, Fit]):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one netCDF file that `load` reads back. An existing file is replaced atomically.
+
+        Parameters
+        ----------
+        path : path
+            The file to write, such as ``"study.nc"``.
 
         Examples
         --------

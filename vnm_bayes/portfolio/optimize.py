@@ -41,12 +41,13 @@ def optimize_portfolio(
     """Divide wealth between assets and cash so as to maximise expected utility.
 
     Solves the sample-average problem of section 4.3, ``max mean(u(wealth * (1 + returns @ w)))``
-    over weights w that are non-negative, capped, and sum to 1.
+    over weights w that are non-negative, capped, and sum to 1. The default solver is the
+    cutting-plane method of Kelley (1960).
 
     Parameters
     ----------
     fit : Fit
-        With a concave curve. One person whose shape was left to us is fitted again as concave,
+        With a concave curve. One person with no stated shape is fitted again as concave,
         unless their answers reject that.
     returns : Returns, DataFrame, array or path
         Fractions, with a row for each scenario. `read_returns` takes prices, percentages, a
@@ -71,6 +72,7 @@ def optimize_portfolio(
     Returns
     -------
     Portfolio
+        The weights, with their certainty equivalent and a proven bound on the shortfall.
 
     Examples
     --------
@@ -163,7 +165,7 @@ def _caps(max_weight: Caps, assets: tuple[object, ...]) -> Floats:
 
 
 def _concave(fit: Fit, criterion: str) -> Fit:
-    """The fit, if a portfolio can use it; or a concave one, if its shape was left to us."""
+    """The fit, if a portfolio can use it; or a concave one, if no shape was stated."""
     fit.model.require("The portfolio program", "expected utility")
     if criterion != "expected":
         fit.model.require(f"criterion={criterion!r}", "convex")

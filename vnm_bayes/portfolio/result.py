@@ -29,6 +29,7 @@ class Portfolio:
     Attributes
     ----------
     criterion : {"expected", "worst-case", "tail"}
+        What was maximised, as in `optimize_portfolio`.
     value : float
         The criterion at these weights, in utility.
     gap : float
@@ -147,6 +148,17 @@ class Portfolio:
         """Tabulate certainty equivalents beside those of cash, equal weights and the highest mean.
 
         The last two obey the caps. One that leaves the fit's domain is NaN.
+
+        Parameters
+        ----------
+        level : float, optional
+            The interval's level, between 0 and 1. By default, the fit's own.
+
+        Returns
+        -------
+        DataFrame
+            ``estimate``, ``lower`` and ``upper``, as final wealth, for this portfolio and those
+            three.
         """
         market = self._investor.market
         means = market.probabilities @ market.returns
@@ -210,7 +222,15 @@ class Portfolio:
         return float(regrets(curves, np.column_stack(expected))[:, 0].mean())
 
     def summary(self) -> pd.DataFrame:
-        """Tabulate weights and amounts, with the middle 90% of any `plausible_weights`."""
+        """Tabulate weights and amounts, with the middle 90% of any `plausible_weights`.
+
+        Returns
+        -------
+        DataFrame
+            By asset: the ``weight``, the ``amount`` of money, and the ``5%`` and ``95%`` quantiles
+            of the plausible weights. Those are NaN if the fit has neither a concave shape nor a
+            family.
+        """
         try:
             ends = self.plausible_weights.quantile([0.05, 0.95]).T
         except InputError:

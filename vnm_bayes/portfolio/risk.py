@@ -17,12 +17,14 @@ def preference_at_risk(
 ) -> float:
     """Return the utility that a lottery is felt to reach with probability ``1 - delta``.
 
-    By Proposition 6 this is ``E u(lottery) - sigma log(-log delta)``, with the fit's sigma. The
-    shift is the same for every lottery, so the best portfolio is that of `optimize_portfolio`.
+    This is ``E u(lottery) - sigma log(-log delta)``, with the fit's sigma (Chen and Liu, 2026,
+    Definition 2 and Proposition 6). The shift is the same for every lottery, so the best portfolio
+    is that of `optimize_portfolio`.
 
     Parameters
     ----------
     fit : Fit
+        With logit noise, and no family or weighting.
     lottery : Lottery
         For a portfolio, ``portfolio.lottery``.
     delta : float
@@ -31,6 +33,11 @@ def preference_at_risk(
         The curves over which to take the lowest value (Definition 3, Proposition 7). The paper's
         maximisers cover interpolation and ties alone: for a unique concave MLE they change
         nothing (Proposition 8). The 95% confidence set covers sampling error in u.
+
+    Returns
+    -------
+    float
+        In utility, where the domain's ends have 0 and 1. The noise can take it outside that range.
 
     Examples
     --------

@@ -9,7 +9,21 @@ from vnm_bayes.result.region import LikelihoodRegion
 
 
 class ConfidenceSet(Fit):
-    """What `confidence_set` returns: a `Fit` that can also test a curve."""
+    """What `confidence_set` returns: a `Fit` that can also test a curve.
+
+    Attributes
+    ----------
+    method : str
+        "MLE", which is the estimate.
+    choices : Choices
+        The answers that were fitted.
+    assumptions : Assumptions
+        The shape and any limits, which the true curve must obey.
+    uncertainty : LikelihoodRegion
+        The curves whose log-likelihood reaches `threshold`.
+    level : float
+        The least probability that the set holds the truth.
+    """
 
     uncertainty: LikelihoodRegion
 
@@ -31,6 +45,7 @@ class ConfidenceSet(Fit):
         Returns
         -------
         bool
+            Whether ``utility / sigma`` is in the set.
         """
         assert self.uncertainty.estimate.problem is not None
         problem = self.uncertainty.estimate.problem.with_knots(np.linspace(*self.domain, 201))

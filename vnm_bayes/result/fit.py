@@ -40,8 +40,12 @@ class Fit:
     method : str
         "MLE", "posterior", "bootstrap" or "typical person".
     choices : Choices
+        The answers that were fitted.
     assumptions : Assumptions
-        The shape and any limits.
+        The shape, any limits, and any rival model. If no shape was stated, its ``reason`` says why
+        this one was chosen.
+    uncertainty : Uncertainty
+        The likelihood region or the draws from which intervals are computed.
     level : float
         The level of intervals when a call gives none.
 
@@ -97,7 +101,7 @@ class Fit:
 
     @cached_property
     def log_likelihood(self) -> float:
-        """Equation (9) at the estimate."""
+        """The log-likelihood of the answers at the estimate: the paper's equation (9)."""
         point = self.uncertainty.point
         trials = point.model.compile(self.choices)
         return float(point.model.log_likelihood(point.values, trials).sum())
@@ -109,6 +113,17 @@ class Fit:
 
     def utility(self, outcomes: ArrayLike) -> Floats:
         """Return the estimate of u at outcomes inside the domain.
+
+        Parameters
+        ----------
+        outcomes : array_like
+            Amounts, in the units of the choices.
+
+        Returns
+        -------
+        ndarray
+            Utility at each, on the scale where the domain's ends have 0 and 1. It is linear between
+            the knots of `theta` (the paper's Definition 1).
 
         Examples
         --------
@@ -125,8 +140,9 @@ class Fit:
         Parameters
         ----------
         outcomes : array_like, optional
-            By default, 11 evenly spaced over the domain.
+            Amounts inside the domain. By default, 11 evenly spaced over it.
         level : float, optional
+            The interval's level, between 0 and 1. By default, the fit's own.
 
         Returns
         -------
@@ -154,6 +170,18 @@ class Fit:
     def expected_utility(self, lottery: Lottery, *, level: float | None = None) -> Interval:
         """Return ``E u(lottery)``, between 0 and 1.
 
+        Parameters
+        ----------
+        lottery : Lottery
+            With outcomes inside the domain. A mapping from outcome to probability will do.
+        level : float, optional
+            The interval's level, between 0 and 1. By default, the fit's own.
+
+        Returns
+        -------
+        Interval
+            In utility. It uses the lottery's own probabilities, even under probability weighting.
+
         Examples
         --------
         >>> round(mle.expected_utility(vb.Lottery({25: 0.5, 100: 0.5})).upper, 1)
@@ -168,6 +196,18 @@ class Fit:
 
         Under probability weighting, decision weights take the place of the probabilities.
 
+        Parameters
+        ----------
+        lottery : Lottery
+            With outcomes inside the domain. A mapping from outcome to probability will do.
+        level : float, optional
+            The interval's level, between 0 and 1. By default, the fit's own.
+
+        Returns
+        -------
+        Interval
+            In the units of the choices.
+
         Examples
         --------
         >>> equivalent = mle.certainty_equivalent(vb.Lottery({0: 0.2, 100: 0.8}))
@@ -179,6 +219,18 @@ class Fit:
 
     def risk_premium(self, lottery: Lottery, *, level: float | None = None) -> Interval:
         """Return the lottery's mean less its certainty equivalent, in money.
+
+        Parameters
+        ----------
+        lottery : Lottery
+            With outcomes inside the domain. A mapping from outcome to probability will do.
+        level : float, optional
+            The interval's level, between 0 and 1. By default, the fit's own.
+
+        Returns
+        -------
+        Interval
+            In the units of the choices. It is positive for someone averse to this risk.
 
         Examples
         --------
@@ -193,6 +245,19 @@ class Fit:
 
         The gain g solves ``u(g) + u(-stake) = 2 u(0)``. If no gain in the domain is enough,
         the estimate is infinite. Under probability weighting, decision weights apply.
+
+        Parameters
+        ----------
+        stake : float
+            The size of the loss, as a positive amount. The domain must hold ``-stake`` and some
+            gains.
+        level : float, optional
+            The interval's level, between 0 and 1. By default, the fit's own.
+
+        Returns
+        -------
+        Interval
+            The ratio ``g / stake``, which is 1 for a risk-neutral person.
 
         Examples
         --------
@@ -213,6 +278,16 @@ class Fit:
     def precision_interval(self, *, level: float | None = None) -> Interval:
         """Return the precision, ``1 / sigma``, with its interval.
 
+        Parameters
+        ----------
+        level : float, optional
+            The interval's level, between 0 and 1. By default, the fit's own.
+
+        Returns
+        -------
+        Interval
+            Per unit of utility, which runs from 0 to 1 over the domain.
+
         Examples
         --------
         >>> interval = mle.precision_interval(level=0.99)
@@ -223,6 +298,19 @@ class Fit:
 
     def predict(self, choices: Choices | None = None) -> Floats:
         """Return the probability of A in each row; for a posterior, averaged over its draws.
+
+        Under logit noise it is ``logistic((E u(A) - E u(B)) / sigma)``, as in the paper's section
+        2.2.
+
+        Parameters
+        ----------
+        choices : Choices, optional
+            Questions inside the fit's domain; any answers are ignored. By default, the fit's own.
+
+        Returns
+        -------
+        ndarray
+            A probability for each row.
 
         Examples
         --------
@@ -248,7 +336,7 @@ class Fit:
         outcomes : array_like, optional
             Where to give utility. By default, at the quartiles of the outcomes asked about.
         level : float, optional
-            That of the intervals.
+            The interval's level, between 0 and 1. By default, the fit's own.
 
         Returns
         -------
@@ -282,6 +370,11 @@ class Fit:
         pointwise : bool
             Whether to include the three groups that have a value for each draw and answer.
 
+        Returns
+        -------
+        xarray.DataTree
+            With those groups.
+
         Examples
         --------
         >>> posterior.to_datatree()["posterior"]["utility"].dims
@@ -303,6 +396,11 @@ class Fit:
     def save(self, path: str | PathLike[str]) -> None:
         """Write one netCDF file that `load` reads back. An existing file is replaced atomically.
 
+        Parameters
+        ----------
+        path : path
+            The file to write, such as ``"fit.nc"``.
+
         Examples
         --------
         >>> mle.save(folder / "fit.nc")
@@ -323,7 +421,18 @@ class Fit:
         netcdf.write(path, type(self).__name__, groups, facts)
 
     def interval_name(self, level: float | None = None) -> str:
-        """Name this fit's kind of interval, as in "90% credible interval"."""
+        """Name this fit's kind of interval, as in "90% credible interval".
+
+        Parameters
+        ----------
+        level : float, optional
+            The interval's level, between 0 and 1. By default, the fit's own.
+
+        Returns
+        -------
+        str
+            The level and the kind.
+        """
         return interval_name(self.uncertainty.kind, self._level(level))
 
     @property

@@ -8,10 +8,16 @@ class Interval(float):
 
     Attributes
     ----------
-    estimate, lower, upper : float
-        An end is infinite where the answers set no limit.
+    estimate : float
+        The point estimate, which is also the number's own value.
+    lower : float
+        The lower end; infinite where the answers set no limit.
+    upper : float
+        The upper end; infinite where the answers set no limit.
     level : float
-    kind : {"profile-likelihood", "credible", "always-valid"}
+        The confidence level or posterior probability, between 0 and 1.
+    kind : {"profile-likelihood", "credible", "bootstrap", "always-valid"}
+        How the interval was computed.
 
     Examples
     --------
