@@ -43,7 +43,7 @@ def in_options(message: object, arguments: Namespace) -> str:
         name = "person_column" if found[1] == "person" and "give person=" in text else found[1]
         if name not in arguments:
             return found[0]
-        return f"--{name.replace('_', '-')} {found[2] or ''}".strip() + " " * bool(found[3])
+        return f"--{name.replace('_', '-')} {found[2] or ''}".strip() + (" " if found[3] else "")
 
     text = re.sub(r"read_returns\(\.\.\., (.*?)\)", r"\1", str(message))
     text = text.replace("date=False", "--no-date")

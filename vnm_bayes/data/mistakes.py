@@ -68,9 +68,10 @@ def warn_of_pooled_people(choices: Choices) -> None:
 
 def _question_numbers(choices: Choices) -> Indices:
     """Number the distinct questions, whatever the order of their sides and branches."""
-    # The mean of a wavy function is as good as a fingerprint of a lottery.
+    # Hash each lottery by the expectation of a fast sine, which ignores the order of branches.
     waves = np.sin(1 + choices.outcomes * (1000 / choices.domain.width))
     lotteries = np.einsum("ksb,ksb->ks", choices.probabilities, waves).round(9)
+    # A complex number holds the sorted pair of hashes as one key.
     return pd.factorize(lotteries.min(axis=1) + 1j * lotteries.max(axis=1))[0]
 
 

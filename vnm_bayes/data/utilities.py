@@ -20,7 +20,8 @@ def evaluate(utility: Utility, outcomes: Floats) -> Floats:
             values = np.asarray(utility(outcomes.ravel()), dtype=float).reshape(outcomes.shape)
         except (TypeError, ValueError):
             values = np.vectorize(utility, otypes=[float])(outcomes)
-    for outcome in outcomes[~np.isfinite(values)][:1]:
+    if not np.isfinite(values).all():
+        outcome = outcomes[~np.isfinite(values)][0]
         raise InputError(
             f"The utility of {outcome:,.10g} is not finite; give a function that is finite on the "
             "whole domain."

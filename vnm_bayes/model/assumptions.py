@@ -164,7 +164,8 @@ class Assumptions:
     def __str__(self) -> str:
         limits = [f"{k}={v:g}" for k, v in vars(self).items() if isinstance(v, float)]
         parts = [f"{value} {name}" for name, value in self.parts.items()]
-        return ", ".join([self.shape] * (not self.family) + parts + limits)
+        shape = [] if self.family else [self.shape]
+        return ", ".join(shape + parts + limits)
 
 
 KEYWORDS = [one.name for one in fields(Assumptions) if one.name != "reason"]

@@ -1,5 +1,6 @@
 """Figures that compare methods."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -44,7 +45,7 @@ def plot_side_by_side(
     """
     table, named = side_by_side(fits, outcomes, level=level), labelled(fits)
     panels = table.groupby("quantity", sort=False)
-    rows = -(-len(panels) // 3)
+    rows = math.ceil(len(panels) / 3)
     size = (9.6, rows * (0.9 + 0.35 * len(fits)) + 0.3)
     figure, grid = plt.subplots(rows, 3, figsize=size, sharey=True, layout="constrained")
     for ax, (quantity, part) in zip(grid.flat, panels, strict=False):

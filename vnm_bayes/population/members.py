@@ -36,12 +36,14 @@ def group_numbers(choices: Choices, people: Indices, by: str | None) -> Indices:
         raise InputError(f"by={by!r} is not a column's name; combine several columns into one.")
     codes, names = pd.factorize(choices.column(by))
     groups = codes[np.unique(people, return_index=True)[1]]
-    for row in np.flatnonzero(codes < 0)[:1]:
+    if (blank := codes < 0).any():
+        row = np.flatnonzero(blank)[0]
         raise InputError(
             f"Person {choices.people[people[row]]!r} has a blank {by!r}; fill it in, or "
             "select() the others."
         )
-    for row in np.flatnonzero(codes != groups[people])[:1]:
+    if (conflicting := codes != groups[people]).any():
+        row = np.flatnonzero(conflicting)[0]
         raise InputError(
             f"Person {choices.people[people[row]]!r} has both {names[groups[people[row]]]} and "
             f"{names[codes[row]]} in {by!r}, and by= needs each person in one group. Give them a "

@@ -72,7 +72,7 @@ class PopulationDraws:
     def spread(self, outcomes: Floats) -> tuple[Floats, list[str]]:
         """Deviations within groups, by chain and draw: of u at the outcomes, then of the named."""
         model = self.prior.model
-        names = ["precision"] * (not self.prior.assumptions.sigma) + model.reported
+        names = ([] if self.prior.assumptions.sigma else ["precision"]) + model.reported
         names.sort(key=lambda name: name == "lambda")
         ratios = ("precision", "lambda")
 

@@ -150,9 +150,10 @@ def _solve(investor: Investor, criterion: str, level: float | None) -> tuple[Flo
 def _caps(max_weight: Caps, assets: tuple[object, ...]) -> Floats:
     if isinstance(max_weight, Mapping | pd.Series):
         given = {plain(name): cap for name, cap in max_weight.items()}
-        for name in (name for name in dict(max_weight) if plain(name) not in map(plain, assets)):
+        known = [plain(asset) for asset in assets]
+        if unknown := [name for name in dict(max_weight) if plain(name) not in known]:
             raise InputError(
-                f"max_weight names {name!r}, which is none of the assets {list(assets)}."
+                f"max_weight names {unknown[0]!r}, which is none of the assets {list(assets)}."
             )
         max_weight = [given.get(plain(asset), 1.0) for asset in assets]
     caps = as_floats("max_weight", max_weight)
@@ -190,10 +191,11 @@ def _concave(fit: Fit, criterion: str) -> Fit:
         criterion == "expected" and is_concave(fit.theta)
     )
     if not concave:
+        instead = ", in place of the family" if fit.assumptions.family else ""
         raise InputError(
             f"This {fit.assumptions.family or fit.assumptions.shape!r} fit is not concave, so the "
             "portfolio program would miss its best gambles. Fit again with shape='concave'"
-            f"{', in place of the family' * bool(fit.assumptions.family)}."
+            f"{instead}."
         )
     if criterion == "tail" and fit.uncertainty.people.size == 1:
         raise InputError("criterion='tail' needs draws; use fit_bayes, or criterion='worst-case'.")

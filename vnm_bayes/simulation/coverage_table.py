@@ -72,7 +72,7 @@ class CoverageStudy:
         runs = self.runs if by_quantity else self.runs[self.runs["utility"]]
         keys = [
             "method",
-            *["answers"] * (runs["answers"].nunique() > 1),
+            *(["answers"] if runs["answers"].nunique() > 1 else []),
             *["quantity"] * by_quantity,
         ]
         errors = runs["estimate"] - runs["truth"]
