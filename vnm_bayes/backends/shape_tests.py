@@ -47,7 +47,7 @@ def _maximum(
     best: LikelihoodRegion, shape: Shape, start: Point, lipschitz: float | None = None
 ) -> float:
     model = replace(best.model, utility=FreeForm(shape, best.model.utility.knots, lipschitz))
-    return replace(best.search, model=model, tolerance=0.05).climb([start])[0].value
+    return replace(best.search, model=model, tolerance=0.05).local_search([start])[0].value
 
 
 def _other_bends(grid: Floats, pivot: float) -> Curve:

@@ -36,7 +36,7 @@ def compare(
     folds : int
         The number of folds, at least 2, if cross-validation is needed.
     seed : int
-        For dealing answers into folds.
+        For assigning answers to folds at random.
     progress : bool
         Whether to show progress.
 
@@ -73,9 +73,9 @@ def compare(
     times = np.where(first.counts % 1, 1, first.counts)
     method, scores = "leave-one-out", []
     if all(fit.uncertainty.kind == "credible" for fit in fits.values()):
-        scores = [_left_out(fit, times) for fit in fits.values()]
+        scores = [_loo_scores(fit, times) for fit in fits.values()]
     if not scores or any(score is None for score in scores):
-        held = _dealt(times.astype(int), folds, np.random.default_rng(seed))
+        held = _assign_folds(times.astype(int), folds, np.random.default_rng(seed))
         method = f"{len(held)}-fold cross-validation"
         scores = [
             _cross_validated(fit, answers[name], held / times, progress) / times
@@ -92,7 +92,7 @@ def compare(
     return table.sort_values("score", ascending=False).rename_axis(columns=method)
 
 
-def _left_out(fit: Fit, times: Floats) -> Floats | None:
+def _loo_scores(fit: Fit, times: Floats) -> Floats | None:
     """Each answer's score by PSIS (Vehtari, Gelman and Gabry, 2017), if that is reliable."""
     import arviz as az
 
@@ -106,7 +106,7 @@ def _left_out(fit: Fit, times: Floats) -> Floats | None:
     return None if ((np.asarray(loo.pareto_k) > loo.good_k) & (scores < -0.05)).any() else scores
 
 
-def _dealt(times: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
+def _assign_folds(times: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
     """How many of each entry's answers each fold holds, with shape (folds, entries)."""
     order = rng.permutation(len(times))
     ends = np.empty_like(times)

@@ -18,7 +18,7 @@ from vnm_bayes.data.domain import Domain
 from vnm_bayes.model.curve import Curve
 
 # On a grid of at most so many points, it is quickest to keep every ramp.
-FEW = 128
+MOST_CACHED_POINTS = 128
 
 
 class Shape(NamedTuple):
@@ -110,7 +110,9 @@ class Cone:
 
     def basis(self, which: Indices | slice = slice(None)) -> Floats:
         """The chosen ramps on the grid, one to a row."""
-        return self._whole_basis[which] if len(self.grid) <= FEW else self._basis(which)
+        return (
+            self._whole_basis[which] if len(self.grid) <= MOST_CACHED_POINTS else self._basis(which)
+        )
 
     @cached_property
     def _whole_basis(self) -> Floats:
@@ -126,37 +128,39 @@ class Cone:
 
     def scores(self, gradient: Floats) -> Floats:
         """``basis() @ gradient``, in time linear in the grid."""
-        if len(self.grid) <= FEW:
+        if len(self.grid) <= MOST_CACHED_POINTS:
             return self._whole_basis @ gradient
-        return self._earned(_tail_sums(gradient))
+        return self._along_basis(_tail_sums(gradient))
 
     def shortfalls(self, gradient: Floats) -> Floats:
         """Under the Lipschitz bound, the best curves use only the ramps for which this is 0."""
         if self.pivot is None:
             return np.zeros(len(self.cells))
-        pay = _tail_sums(gradient)
-        # Climbing must earn as much as it does in the last cell that the best curve climbs.
-        marginal = self._pooled(pay)[np.diff(self._steepest(gradient)) > 0].min()
-        parts = np.split(self._earned(pay - marginal) * self.widths, [self.pivot])
+        derivatives = _tail_sums(gradient)
+        # The multiplier: the least derivative among the cells across which the best curve rises.
+        marginal = self._pooled(derivatives)[np.diff(self._steepest(gradient)) > 0].min()
+        parts = np.split(self._along_basis(derivatives - marginal) * self.widths, [self.pivot])
         return np.concatenate([part.max(initial=0) - part for part in parts]) / self.widths
 
-    def _pooled(self, pay: Floats) -> Floats:
-        """Average the pay over the cells that the shape forces to climb together."""
+    def _pooled(self, derivatives: Floats) -> Floats:
+        """Isotonic regression of the derivatives, in the order that the shape puts on slopes."""
         if self.pivot is None:
-            return pay
+            return derivatives
         parts = ((slice(self.pivot), True), (slice(self.pivot, None), False))
         return np.concatenate(
             [
-                isotonic_regression(pay[part], weights=self.cells[part], increasing=rising).x
+                isotonic_regression(
+                    derivatives[part], weights=self.cells[part], increasing=rising
+                ).x
                 for part, rising in parts
             ]
         )
 
-    def _earned(self, rises: Floats) -> Floats:
-        """What each ramp earns, if a unit rise across each cell earns this."""
+    def _along_basis(self, derivatives: Floats) -> Floats:
+        """The derivative along each basis function, from those for a rise across each cell."""
         if self.pivot is None:
-            return rises
-        areas = rises * self.cells
+            return derivatives
+        areas = derivatives * self.cells
         if self.pivot:
             areas[: self.pivot] = areas[self.pivot - 1 :: -1].cumsum()[::-1]
         areas[self.pivot :] = areas[self.pivot :].cumsum()
@@ -188,15 +192,15 @@ class Cone:
         return self.shape.extra(self.grid)
 
     def _steepest(self, gradient: Floats) -> Floats:
-        """The best curve under the Lipschitz bound: climb at full slope where it pays most."""
+        """The best curve under the Lipschitz bound: steepest where the derivative is largest."""
         assert self.lipschitz is not None
-        pay = self._pooled(_tail_sums(gradient))
-        _, pool = np.unique(-pay, return_inverse=True)
+        derivatives = self._pooled(_tail_sums(gradient))
+        _, pool = np.unique(-derivatives, return_inverse=True)
         lengths = np.bincount(pool, self.cells)
         lowest = -self.lipschitz * self.shape.may_fall
         room = lengths * (self.lipschitz - lowest)
-        to_climb = 1 - lowest * lengths.sum() - np.append(0, room.cumsum()[:-1])
-        slopes = lowest + np.clip(to_climb, 0, room) / lengths
+        remaining_rise = 1 - lowest * lengths.sum() - np.append(0, room.cumsum()[:-1])
+        slopes = lowest + np.clip(remaining_rise, 0, room) / lengths
         curve = np.append(0, (slopes[pool] * self.cells).cumsum())
         return np.asarray(curve / curve[-1])
 
@@ -239,5 +243,5 @@ def share_of_line(theta: Curve, lipschitz: float | None) -> Floats:
 
 
 def _tail_sums(gradient: Floats) -> Floats:
-    """What a unit rise across each cell earns: it lifts every grid point above the cell."""
+    """The derivative for a unit rise across each cell, which lifts every grid point above it."""
     return gradient[:0:-1].cumsum()[::-1]

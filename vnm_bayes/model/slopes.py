@@ -171,5 +171,5 @@ def slope_prior(choices: Choices, shape: Shape) -> SlopePrior:
 
 def utility_from(slopes: Any, knots: Floats, xp: Library = np) -> Any:
     """u at the knots, with shape (..., knots)."""
-    climbed = xp.cumsum(slopes * xp.asarray(np.diff(knots)), axis=-1)
-    return xp.concatenate([xp.zeros_like(climbed[..., :1]), climbed], axis=-1)
+    integral = xp.cumsum(slopes * xp.asarray(np.diff(knots)), axis=-1)
+    return xp.concatenate([xp.zeros_like(integral[..., :1]), integral], axis=-1)

@@ -60,8 +60,8 @@ class PopulationDensity:
         means, deviations = vectors[:count], vectors[count:]
         factor = xp.exp(point[:size])[:, None] * (identity + point[places] * (places > 0))
         eased = frame.measured * identity + (1 - frame.measured)[:, None] * factor
-        pulls = (means @ factor.T) * (1 - frame.measured)
-        return means, factor, eased, (deviations + pulls[groups]) @ xp.linalg.inv(eased).T
+        offsets = (means @ factor.T) * (1 - frame.measured)
+        return means, factor, eased, (deviations + offsets[groups]) @ xp.linalg.inv(eased).T
 
     def state(self, point: Floats) -> State:
         frame, hierarchy = self._frame, self.hierarchy

@@ -37,21 +37,26 @@ class PopulationDraws:
         half = half @ np.linalg.inv(np.linalg.cholesky(half.T @ half / len(half))).T
         return np.vstack([half, -half])
 
-    def _crowd(self, group: int, chain: int) -> Floats:
-        """The normals of imagined members of a group, with shape (draws, members, size)."""
+    def _simulated_members(self, group: int, chain: int) -> Floats:
+        """The whitened parameters of simulated members, with shape (draws, members, size)."""
         roots = np.linalg.cholesky(self.state.covariance[chain])
         return self.state.means[chain, :, group, None] + self._normals @ roots.mT
 
-    def _over_crowds(self, statistic: Callable[[Floats], Floats]) -> Floats:
-        """A statistic of each crowd, with leading axes (groups, chains, draws)."""
+    def _group_statistic(self, statistic: Callable[[Floats], Floats]) -> Floats:
+        """A statistic of simulated members, with leading axes (groups, chains, draws)."""
         chains, groups = range(len(self.state.means)), range(len(self.shares))
         return np.array(
-            [[statistic(self._crowd(group, chain)) for chain in chains] for group in groups]
+            [
+                [statistic(self._simulated_members(group, chain)) for chain in chains]
+                for group in groups
+            ]
         )
 
     @cached_property
     def _mean_utilities(self) -> Floats:
-        return self._over_crowds(lambda crowd: self.prior.values(crowd)["utility"].mean(axis=1))
+        return self._group_statistic(
+            lambda members: self.prior.values(members)["utility"].mean(axis=1)
+        )
 
     def _mix(self, group: int | None) -> Floats:
         return self.shares if group is None else np.eye(len(self.shares))[group]
@@ -62,7 +67,9 @@ class PopulationDraws:
         centre = prior.mean + mix @ self.state.means @ prior.root.T
         if prior.lambda_at_ends:  # the mean is then that of the losses' share of the utility
             mean, row = prior.mean[1], prior.root[1]
-            shares = self._over_crowds(lambda crowd: special.expit(mean + crowd @ row).mean(axis=1))
+            shares = self._group_statistic(
+                lambda members: special.expit(mean + members @ row).mean(axis=1)
+            )
             centre[..., 1] = special.logit(np.tensordot(mix, shares, 1))
         values = prior.constrained(centre)
         if prior.slopes is not None:
@@ -76,12 +83,12 @@ class PopulationDraws:
         names.sort(key=lambda name: name == "lambda")
         ratios = ("precision", "lambda")
 
-        def variances(crowd: Floats) -> Floats:
-            values = self.prior.values(crowd)
+        def variances(members: Floats) -> Floats:
+            values = self.prior.values(members)
             named = (np.log(values[name]) if name in ratios else values[name] for name in names)
             return np.asarray(np.dstack([model.utility(outcomes, values), *named]).var(axis=1))
 
-        deviations = np.sqrt(np.tensordot(self.shares, self._over_crowds(variances), 1))
+        deviations = np.sqrt(np.tensordot(self.shares, self._group_statistic(variances), 1))
         return deviations, [f"log {name}" if name in ratios else name for name in names]
 
     def monitored(self, outcomes: Floats) -> Floats:

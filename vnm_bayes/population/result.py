@@ -199,7 +199,7 @@ class Population(Mapping[Hashable, Fit]):
         check_level(level)
         people = tracked(self, "People", self._progress)
         outcomes = self._outcomes(None)
-        rows = [person_row(_disposable(self[person]), outcomes, level) for person in people]
+        rows = [person_row(_uncached_copy(self[person]), outcomes, level) for person in people]
         table = people_table(rows, self, interval_name(Draws.kind, level)).drop(
             columns=["shape", "error"]
         )
@@ -333,7 +333,7 @@ class Population(Mapping[Hashable, Fit]):
         return display.html_table(*facts(self), self.flags)
 
 
-def _disposable(fit: Fit) -> Fit:
+def _uncached_copy(fit: Fit) -> Fit:
     """A copy to cache curves on, as those of thousands of people would fill the memory."""
     draws = fit.uncertainty
     assert isinstance(draws, Draws)

@@ -19,7 +19,7 @@ from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.interval import Interval, number
 from vnm_bayes.solvers.allocation import maximise_by_cuts, regrets
 
-MENU = 100
+MOST_CURVES = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -192,9 +192,9 @@ class Portfolio:
         return Curve(curves.knots, np.array(kept or [self.fit.utility(curves.knots)]))
 
     @cached_property
-    def _menu(self) -> Floats:
+    def _plausible_optima(self) -> Floats:
         investor, (knots, stack) = self._investor, (self._plausible.knots, self._plausible.values)
-        some = stack[:: max(len(stack) // MENU, 1)][:MENU]
+        some = stack[:: max(len(stack) // MOST_CURVES, 1)][:MOST_CURVES]
         curves = (investor.extended(Curve(knots, values)) for values in some)
         progress = tracked(curves, "Plausible curves", True, len(some))
         return np.array([maximise_by_cuts(investor.market, curve, 1e-6)[0] for curve in progress])
@@ -206,7 +206,7 @@ class Portfolio:
         For a posterior these are draws. For an MLE they attain the edges of its band, so they show
         extremes and not a distribution. Of a family's curves, only the concave ones count.
         """
-        return pd.DataFrame(self._menu, columns=self.weights.index, copy=True)
+        return pd.DataFrame(self._plausible_optima, columns=self.weights.index, copy=True)
 
     @cached_property
     def regret(self) -> float:
@@ -217,7 +217,7 @@ class Portfolio:
         investor, curves = self._investor, self._plausible
         expected = [
             curves.expectation(*investor.inside(investor.market.outcomes(weights)))
-            for weights in (self._weights, *self._menu)
+            for weights in (self._weights, *self._plausible_optima)
         ]
         return float(regrets(curves, np.column_stack(expected))[:, 0].mean())
 

@@ -209,7 +209,9 @@ class LikelihoodRegion:
     @cached_property
     def _others(self) -> list[Point]:
         return (
-            self.search.climb(list(map(Point, self.other_maxima))) if self.other_maxima.size else []
+            self.search.local_search(list(map(Point, self.other_maxima)))
+            if self.other_maxima.size
+            else []
         )
 
 

@@ -86,7 +86,7 @@ def bootstrap(
     rows, irregular = [], 0
     for _ in tracked(range(replicates), "Replicates", progress):
         search = replace(best.search, trials=resample(rng))
-        found = search.settle(search.climb([best.estimate])[0])
+        found = search.settle(search.local_search([best.estimate])[0])
         values = search.values(found.point.coordinates)
         if best.model.free_form:
             theta = search.theta(found.point)

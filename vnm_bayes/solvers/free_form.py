@@ -24,7 +24,7 @@ from vnm_bayes.solvers.search import (
 )
 from vnm_bayes.solvers.walk import Restriction, Walk
 
-# The points on each parameter's axis, and how many of the axes' peaks to climb from.
+# The points on each parameter's axis, and how many of their maxima start a local search.
 AXIS, PEAKS = 13, 3
 
 
@@ -69,10 +69,10 @@ class FreeFormSearch(Search):
         with_signal = (one for one in peaks if one.solution is not None and one.solution.size)
         return [nested, *sorted(with_signal, key=lambda one: -one.value)[:PEAKS]]
 
-    def climb(
+    def local_search(
         self, starts: list[Point], held: int | None = None, restriction: Restriction | None = None
     ) -> list[Point]:
-        return [self._climb(start, held, restriction) for start in starts]
+        return [self._local_search(start, held, restriction) for start in starts]
 
     def settle(self, peak: Point) -> Estimate:
         assert peak.problem is not None
@@ -124,7 +124,9 @@ class FreeFormSearch(Search):
         solution = maximise(problem, warm, tolerance)
         return Point(start.coordinates, solution.value, problem, solution)
 
-    def _climb(self, start: Point, held: int | None, restriction: Restriction | None) -> Point:
+    def _local_search(
+        self, start: Point, held: int | None, restriction: Restriction | None
+    ) -> Point:
         """Variable projection (Golub and Pereyra, 1973): the curve follows each outer step."""
 
         def problem(coordinates: Floats) -> Problem:

@@ -215,7 +215,7 @@ def back_off(problem: Problem, supremum: Solution) -> tuple[Problem, Solution]:
     """
     aim = SHORTFALL * 0.999
     penalty, solution = aim * 30 / max(supremum.size, 1), supremum.plateau
-    cheap, dear, power, last = 0.0, np.inf, 1.0, None
+    too_low, too_high, power, last = 0.0, np.inf, 1.0, None
     found = problem, supremum
     for _ in range(40):
         penalised = replace(problem, penalty=penalty)
@@ -224,14 +224,14 @@ def back_off(problem: Problem, supremum: Solution) -> tuple[Problem, Solution]:
         if given_up <= SHORTFALL:
             value, gap = supremum.value - given_up, supremum.gap + given_up
             found = penalised, solution._replace(value=value, gap=gap, penalised=supremum.penalised)
-        cheap, dear = (penalty, dear) if given_up < aim else (cheap, penalty)
+        too_low, too_high = (penalty, too_high) if given_up < aim else (too_low, penalty)
         smallest = given_up < aim and solution.size <= problem.precisions[0] * (1 + 1e-9)
-        if smallest or abs(given_up - aim) < SHORTFALL - aim or dear < cheap * (1 + 1e-9):
+        if smallest or abs(given_up - aim) < SHORTFALL - aim or too_high < too_low * (1 + 1e-9):
             break
         if last is not None:
             power = np.clip(np.log(given_up / last[1]) / np.log(penalty / last[0]), 0.2, 5)
         last = penalty, given_up
         penalty *= np.clip((aim / given_up) ** (1 / power), 0.01, 100)
-        if not cheap < penalty < dear:
-            penalty = np.sqrt(cheap * dear)
+        if not too_low < penalty < too_high:
+            penalty = np.sqrt(too_low * too_high)
     return found

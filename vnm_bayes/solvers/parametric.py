@@ -25,7 +25,7 @@ from vnm_bayes.solvers.search import (
     reaches,
 )
 
-# The points on each parameter's axis, and how many of the axes' peaks to climb from.
+# The points on each parameter's axis, and how many of their maxima start a local search.
 AXIS, PEAKS = 13, 3
 # A target comes within exp(-CLOSEST) of the distance to its limit.
 CLOSEST = 10.0
@@ -45,12 +45,12 @@ class ParametricSearch(Search):
 
     def starts(self) -> list[Point]:
         """Scan each parameter's axis through the nested model, and then through the best point."""
-        found = self.climb(self._scanned(self.neutral))
+        found = self.local_search(self._scanned(self.neutral))
         if len(self.model.reported) > 1:
             found += self._scanned(max(found, key=lambda one: one.value).coordinates)[1:]
         return found
 
-    def climb(
+    def local_search(
         self, starts: list[Point], held: int | None = None, penalty: Penalty | None = None
     ) -> list[Point]:
         points = np.array([one.coordinates for one in starts])
@@ -74,8 +74,8 @@ class ParametricSearch(Search):
         if cap < np.inf:
             point = self.moved([peak], at, np.log(cap))
             return Estimate(point, max(point.value, peak.value), True)
-        if sharper.value > peak.value + TIE:  # the climb stopped short, as on a plateau
-            peak = self.climb([sharper])[0]
+        if sharper.value > peak.value + TIE:  # the search stopped short, as on a plateau
+            peak = self.local_search([sharper])[0]
         supremum = max(peak.value, min(sharper.value, peak.value + TIE))
         threshold = supremum - 0.999 * SHORTFALL
         return Estimate(self._end(at, [peak], threshold, -1)[1], supremum, True)
@@ -115,7 +115,7 @@ class ParametricSearch(Search):
         def profile(progress: float) -> float:
             # A family only tends to the limit, so the target closes in on it geometrically.
             target = limit + (start - limit) * np.exp(-progress)
-            found = self.climb(
+            found = self.local_search(
                 [inside[-1], landmark],
                 penalty=lambda people: quantity.shortfall(people, start, target) / SOFTNESS,
             )

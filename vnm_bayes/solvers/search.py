@@ -73,7 +73,7 @@ class Search(ABC):
         """The nested model's optimum, and the best points of a grid."""
 
     @abstractmethod
-    def climb(self, starts: list[Point], held: int | None = None) -> list[Point]:
+    def local_search(self, starts: list[Point], held: int | None = None) -> list[Point]:
         """The local maximum near each start, with one coordinate `held` if it is given."""
 
     @abstractmethod
@@ -98,7 +98,7 @@ class Search(ABC):
             starts = [Point(one.coordinates) for one in rough]
         else:
             starts = self.starts()
-        found = sorted(self.climb(starts), key=lambda one: -one.value)
+        found = sorted(self.local_search(starts), key=lambda one: -one.value)
         kept = found[:1]
         for one in found[1:]:
             apart = all(np.abs(one.coordinates - other.coordinates).max() > 0.05 for other in kept)
@@ -172,7 +172,7 @@ class Search(ABC):
             one._replace(coordinates=np.where(chosen, coordinate, one.coordinates))
             for one in starts
         ]
-        return max(self.climb(starts, held=index), key=lambda one: one.value)
+        return max(self.local_search(starts, held=index), key=lambda one: one.value)
 
     def at_bounds(self, point: Point) -> list[str]:
         """The parameters that the range searched holds back."""

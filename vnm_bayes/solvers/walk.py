@@ -32,7 +32,7 @@ class CurveSearch(Protocol):
 
     def restricted(self, start: Point, restriction: Restriction) -> Point: ...
 
-    def climb(self, starts: list[Point], *, restriction: Restriction) -> list[Point]: ...
+    def local_search(self, starts: list[Point], *, restriction: Restriction) -> list[Point]: ...
 
 
 @dataclass
@@ -155,7 +155,7 @@ class Walk:
             if self._restarting:
                 tried = (self.search.restricted(one, restriction) for one in self.restarts)
                 self.point = max(tried, key=lambda one: one.value)
-            (self.point,) = self.search.climb([self.point], restriction=restriction)
+            (self.point,) = self.search.local_search([self.point], restriction=restriction)
         except SolverError:
             # Beyond the reach of arithmetic. A point that cannot be ruled out stays in the region.
             return self.supremum
