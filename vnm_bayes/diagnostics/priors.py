@@ -16,6 +16,7 @@ from vnm_bayes.model.prior import Beliefs, assumed, joint_prior
 from vnm_bayes.model.trials import Trials
 from vnm_bayes.result.export import by_draw
 from vnm_bayes.result.fit import Fit, check_fit
+from vnm_bayes.result.summary import typical_outcomes
 
 # ArviZ's threshold for a power-scaling sensitivity that deserves attention.
 SENSITIVE = 0.05
@@ -130,7 +131,7 @@ def prior_sensitivity(fit: Fit, outcomes: ArrayLike | None = None) -> pd.DataFra
     fit : Fit
         A posterior.
     outcomes : array_like, optional
-        By default, the domain's quartiles.
+        By default, the quartiles of the outcomes asked about.
 
     Returns
     -------
@@ -144,7 +145,8 @@ def prior_sensitivity(fit: Fit, outcomes: ArrayLike | None = None) -> pd.DataFra
     False
     """
     check_fit(fit)
-    tree = fit.to_datatree(fit.domain.quartiles if outcomes is None else outcomes, pointwise=False)
+    outcomes = typical_outcomes(fit.choices) if outcomes is None else outcomes
+    tree = fit.to_datatree(outcomes, pointwise=False)
     if "log_prior" not in tree:
         raise InputError("This fit has no prior of ours to scale; pass the result of fit_bayes.")
     import arviz as az
