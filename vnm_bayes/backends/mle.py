@@ -106,6 +106,8 @@ def with_shape(choices: Choices, assumptions: Assumptions) -> Assumptions:
         return assumptions
     if choices.domain.low < 0:
         return assumptions.shaped("increasing", "among losses, many people like risk")
+    if Clusters.of(choices):
+        return assumptions.shaped("increasing", "among many people, some like risk")
     concave = _maximum(choices, replace(assumptions, shape="concave"))[0]
     if (gain := gain_from_other_bends(concave)) > DOUBTED:
         return assumptions.shaped("increasing", f"convex bends gain {gain:.1f} in log-likelihood")

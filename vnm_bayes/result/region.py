@@ -109,20 +109,24 @@ class LikelihoodRegion:
         return self.clusters.inflation(self.point, ends[0], ends[1], level)
 
     def _calibrated(self, end: float, point: Point, level: float) -> tuple[float, Point]:
-        """The precision's lower end, under a cut-off that is simulated at that end."""
+        """The precision's lower end, under the largest cut-off that is simulated on the way."""
         _, _, problem, solution = self.estimate
         if problem is None or solution is None or not overfits(problem, solution):
             return end, point
-        drop = self.supremum - self.threshold(level)
-        for _ in range(3):
+        if self.supremum > -0.1:
+            # No answer contradicts another. That is several times likelier when questions follow
+            # the answers, as in an interview, than the simulation on fixed questions can show.
+            level = 1 - (1 - level) / 5
+        for _ in range(10):
             if end <= self.model.precisions[0] or point.problem is None or point.solution is None:
                 break
             unpinned = replace(point.problem, precisions=self.model.precisions)
-            last, drop = drop, simulated_drop(unpinned, point.solution, level)
-            end, point = self.search.extreme(
-                Named("precision"), self._top, self.supremum - drop, -1
-            )
-            if abs(np.sqrt(drop) - np.sqrt(last)) < 0.7:
+            threshold = self.supremum - simulated_drop(unpinned, point.solution, level)
+            lower, there = self.search.extreme(Named("precision"), self._top, threshold, -1)
+            settled = lower > 0.9 * end
+            if lower < end:
+                end, point = lower, there
+            if settled:
                 break
         return end, point
 
