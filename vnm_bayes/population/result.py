@@ -47,9 +47,13 @@ class Population(Mapping[Hashable, Fit]):
     Attributes
     ----------
     method : {"full", "approximate"}
+        The sampler that was used: NUTS, or Gibbs.
     choices : Choices
+        The study's rows, with those of anyone who gave no answers.
     by : str or None
         The column of groups.
+    uncertainty : PopulationDraws
+        The draws of the group means, the covariance and every person.
 
     Examples
     --------
@@ -117,8 +121,18 @@ class Population(Mapping[Hashable, Fit]):
     def spread(self, outcomes: ArrayLike | None = None, *, level: float = 0.9) -> pd.DataFrame:
         """Tabulate the standard deviation between people of one group, with its interval.
 
-        The rows are utility at `outcomes`, by default the quartiles of those asked about, the log
-        of the precision, and any rival parameters.
+        Parameters
+        ----------
+        outcomes : array_like, optional
+            Where to give the spread of utility. By default, at the quartiles of those asked about.
+        level : float
+            The level of the intervals, between 0 and 1.
+
+        Returns
+        -------
+        DataFrame
+            The posterior median ``estimate``, ``lower`` and ``upper``. The rows are utility at each
+            outcome, the log of the precision unless it was fixed, and any rival parameters.
 
         Examples
         --------
@@ -143,6 +157,7 @@ class Population(Mapping[Hashable, Fit]):
         baseline : optional
             The group to subtract. By default, the first.
         level : float
+            The level of the intervals, between 0 and 1.
 
         Returns
         -------
@@ -165,6 +180,17 @@ class Population(Mapping[Hashable, Fit]):
     def to_frame(self, *, level: float = 0.9) -> pd.DataFrame:
         """Tabulate each person's group, ``answers``, `Fit.summary` and ``flags``.
 
+        Parameters
+        ----------
+        level : float
+            The level of the intervals, between 0 and 1.
+
+        Returns
+        -------
+        DataFrame
+            A row for each person. Each quantity has its estimate, then ``lower`` and ``upper``
+            columns.
+
         Examples
         --------
         >>> population.to_frame()["answers"].tolist()
@@ -173,7 +199,7 @@ class Population(Mapping[Hashable, Fit]):
         check_level(level)
         people = tracked(self, "People", self._progress)
         outcomes = self._outcomes(None)
-        rows = [person_row(_disposable(self[person]), outcomes, level) for person in people]
+        rows = [person_row(_uncached_copy(self[person]), outcomes, level) for person in people]
         table = people_table(rows, self, interval_name(Draws.kind, level)).drop(
             columns=["shape", "error"]
         )
@@ -187,6 +213,16 @@ class Population(Mapping[Hashable, Fit]):
         """Return the probability of A in each row, for the person whom that row names.
 
         Someone who was left out for giving no answers is predicted as any new person would be.
+
+        Parameters
+        ----------
+        choices : Choices, optional
+            Questions inside the domain, with a ``person`` column. By default, the study's own.
+
+        Returns
+        -------
+        ndarray
+            A probability for each row, averaged over that person's draws.
 
         Examples
         --------
@@ -211,6 +247,11 @@ class Population(Mapping[Hashable, Fit]):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one netCDF file that `load` reads back. An existing file is replaced atomically.
+
+        Parameters
+        ----------
+        path : path
+            The file to write, such as ``"study.nc"``.
 
         Examples
         --------
@@ -292,7 +333,7 @@ class Population(Mapping[Hashable, Fit]):
         return display.html_table(*facts(self), self.flags)
 
 
-def _disposable(fit: Fit) -> Fit:
+def _uncached_copy(fit: Fit) -> Fit:
     """A copy to cache curves on, as those of thousands of people would fill the memory."""
     draws = fit.uncertainty
     assert isinstance(draws, Draws)

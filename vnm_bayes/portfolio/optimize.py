@@ -41,12 +41,13 @@ def optimize_portfolio(
     """Divide wealth between assets and cash so as to maximise expected utility.
 
     Solves the sample-average problem of section 4.3, ``max mean(u(wealth * (1 + returns @ w)))``
-    over weights w that are non-negative, capped, and sum to 1.
+    over weights w that are non-negative, capped, and sum to 1. The default solver is the
+    cutting-plane method of Kelley (1960).
 
     Parameters
     ----------
     fit : Fit
-        With a concave curve. One person whose shape was left to us is fitted again as concave,
+        With a concave curve. One person with no stated shape is fitted again as concave,
         unless their answers reject that.
     returns : Returns, DataFrame, array or path
         Fractions, with a row for each scenario. `read_returns` takes prices, percentages, a
@@ -71,6 +72,7 @@ def optimize_portfolio(
     Returns
     -------
     Portfolio
+        The weights, with their certainty equivalent and a proven bound on the shortfall.
 
     Examples
     --------
@@ -148,9 +150,10 @@ def _solve(investor: Investor, criterion: str, level: float | None) -> tuple[Flo
 def _caps(max_weight: Caps, assets: tuple[object, ...]) -> Floats:
     if isinstance(max_weight, Mapping | pd.Series):
         given = {plain(name): cap for name, cap in max_weight.items()}
-        for name in (name for name in dict(max_weight) if plain(name) not in map(plain, assets)):
+        known = [plain(asset) for asset in assets]
+        if unknown := [name for name in dict(max_weight) if plain(name) not in known]:
             raise InputError(
-                f"max_weight names {name!r}, which is none of the assets {list(assets)}."
+                f"max_weight names {unknown[0]!r}, which is none of the assets {list(assets)}."
             )
         max_weight = [given.get(plain(asset), 1.0) for asset in assets]
     caps = as_floats("max_weight", max_weight)
@@ -163,7 +166,7 @@ def _caps(max_weight: Caps, assets: tuple[object, ...]) -> Floats:
 
 
 def _concave(fit: Fit, criterion: str) -> Fit:
-    """The fit, if a portfolio can use it; or a concave one, if its shape was left to us."""
+    """The fit, if a portfolio can use it; or a concave one, if no shape was stated."""
     fit.model.require("The portfolio program", "expected utility")
     if criterion != "expected":
         fit.model.require(f"criterion={criterion!r}", "convex")
@@ -188,10 +191,11 @@ def _concave(fit: Fit, criterion: str) -> Fit:
         criterion == "expected" and is_concave(fit.theta)
     )
     if not concave:
+        instead = ", in place of the family" if fit.assumptions.family else ""
         raise InputError(
             f"This {fit.assumptions.family or fit.assumptions.shape!r} fit is not concave, so the "
             "portfolio program would miss its best gambles. Fit again with shape='concave'"
-            f"{', in place of the family' * bool(fit.assumptions.family)}."
+            f"{instead}."
         )
     if criterion == "tail" and fit.uncertainty.people.size == 1:
         raise InputError("criterion='tail' needs draws; use fit_bayes, or criterion='worst-case'.")
