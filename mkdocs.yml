@@ -28,7 +28,7 @@ plugins:
             show_bases: false
 nav:
   - index.md
-  - Guides: [fitting.md, files.md, recipes.md, uncertainty.md, studies.md, rivals.md, portfolios.md, questions.md]
+  - Guides: [fitting.md, files.md, recipes.md, uncertainty.md, comparing.md, studies.md, rivals.md, extending.md, portfolios.md, questions.md]
   - Notebooks:
       - notebooks/1-quick-start.ipynb
       - notebooks/2-mle-and-posterior.ipynb
@@ -37,6 +37,7 @@ nav:
       - notebooks/5-the-papers-experiments.ipynb
       - notebooks/6-a-lesson-on-choice-noise.ipynb
       - notebooks/7-analysing-a-study.ipynb
+      - notebooks/8-the-model-in-pymc.ipynb
   - Background: [methods.md, measurements.md, paper.md, reproduction.md]
   - reference.md
   - contributing.md
