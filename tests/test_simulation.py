@@ -1,5 +1,7 @@
 """Simulating from fits, the bootstrap, fits side by side, and studies of coverage."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,10 +17,21 @@ QUIET = {"seed": 1, "progress": False}
 BINOMIAL = sure_things(*[(1, 0, "A")] * 75, *[(1, 0, "B")] * 25)
 
 
+def tallied(fit, questions, times):
+    """A fit's answers to each question, asked many times, as counts of A and of B."""
+    size = len(questions)
+    answers = vb.simulate(fit, questions=questions[np.arange(size * times) % size], seed=1).answers
+    chose_a = answers.reshape(times, size).sum(axis=0)
+    both = replace(questions[np.arange(2 * size) % size], answers=np.repeat([1.0, 0.0], size))
+    counts = np.r_[chose_a, times - chose_a]
+    return replace(both[counts > 0], counts=counts[counts > 0])
+
+
 def test_a_fit_answers_by_its_whole_model():
     options = {"family": "crra", "weighting": "prelec", "noise": "probit"}
     fit = vb.fit_mle(answered((0, 100), "crra", r=0.4, gamma=0.6), **options)
-    again = vb.fit_mle(vb.simulate(fit, questions=person(20_000), seed=1), **options)
+    # At 200,000 answers, the standard errors of r and gamma are about 0.005.
+    again = vb.fit_mle(tallied(fit, person(400), 500), **options)
     assert again.parameters == pytest.approx(fit.parameters, abs=0.03)
     assert again.sigma == pytest.approx(fit.sigma, rel=0.05)
     assert len(vb.simulate(fit)) == len(fit.choices)
@@ -82,16 +95,26 @@ def test_a_study_of_a_binomial_has_its_exact_bias_coverage_and_width():
         rows.append(
             [estimate - truth, (estimate - truth) ** 2, lower < truth < upper, upper - lower]
         )
-    exact = stats.binom.pmf(np.arange(51, 100), 100, 0.75) @ np.array(rows)
+    rows, chances, runs = np.array(rows), stats.binom.pmf(np.arange(51, 100), 100, 0.75), 600
+    exact = chances @ rows
+    errors = np.sqrt(chances @ (rows - exact) ** 2 / runs)
     exact[1] **= 0.5
+    errors[1] /= 2 * exact[1]
     study = vb.coverage_study(
-        vb.fit_mle(BINOMIAL), BINOMIAL, methods=["mle"], outcomes=[], runs=600, jobs=1, **QUIET
+        vb.fit_mle(BINOMIAL), BINOMIAL, methods=["mle"], outcomes=[], runs=runs, jobs=1, **QUIET
     )
+    # Given its count of heads, a run has no Monte Carlo error.
+    each = study.runs
+    expected = rows[np.rint(100 * special.expit(each["estimate"])).astype(int) - 51]
+    assert (each["estimate"] - each["truth"]).to_numpy() == pytest.approx(expected[:, 0], abs=1e-6)
+    assert (each["covered"] == expected[:, 2]).all()
+    assert (each["upper"] - each["lower"]).to_numpy() == pytest.approx(expected[:, 3], abs=1e-3)
+
     found = study.to_frame(by_quantity=True).loc["MLE", "precision"]
     columns = ["bias", "rmse", "coverage", "width"]
-    errors = found[[f"{name}_se" for name in columns]].to_numpy()
+    # The exact errors: an estimated one shrinks just when coverage is high by chance.
     assert (np.abs(found[columns] - exact) < 3 * errors).all()
-    assert errors[2] == pytest.approx(np.sqrt(exact[2] * (1 - exact[2]) / 600), rel=0.2)
+    assert found[[f"{name}_se" for name in columns]].to_numpy() == pytest.approx(errors, rel=0.2)
 
 
 def test_the_number_of_workers_does_not_change_a_study(posterior):
