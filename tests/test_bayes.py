@@ -94,7 +94,7 @@ def test_caution_in_one_part_of_the_domain_carries_over_to_the_rest():
     def relative_slope(power):
         questions = vb.random_questions(400, outcomes=np.arange(0, 51, 5), domain=(0, 100), seed=1)
         choices = vb.simulate(lambda x: (x / 50) ** power, sigma=0.05, questions=questions, seed=1)
-        rises = np.diff(sample(choices, chains=2).utility([50, 60, 90, 100]))
+        rises = np.diff(sample(choices, chains=2, shape="concave").utility([50, 60, 90, 100]))
         return rises[-1] / rises[0]
 
     assert relative_slope(0.3) < 0.6 and relative_slope(1) > 0.8
@@ -137,7 +137,7 @@ def test_the_prior_means_what_it_says():
         {"draws": 10**9},
         {"chains": 10**6},
         {"prior": {"sigma": 1}},
-        {"prior": vb.Prior(curve=np.square)},
+        {"prior": vb.Prior(curve=np.square), "shape": "concave"},
         {"prior": vb.Prior(sigma=(0.1, 0.2)), "sigma": 0.1},
     ],
     ids=lambda options: "-".join(options),

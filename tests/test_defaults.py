@@ -39,7 +39,9 @@ def test_the_default_is_concave_only_where_the_answers_support_it(power, least, 
 
 @pytest.mark.parametrize("fitter", BACKENDS)
 def test_a_risk_seeker_and_a_loss_seeker_are_found(fitter):
-    band = fitter(person(600, power=1.6)).band([50], level=0.99)
+    # An increasing curve is known only at the outcomes asked about, and a 99% band there needs
+    # this many answers to leave out the straight line reliably.
+    band = fitter(person(2000, outcomes=np.arange(0, 101, 10), power=1.6)).band([50], level=0.99)
     assert band["lower"].item() < 0.5**1.6 < band["upper"].item() < 0.5
     ratio = fitter(with_losses(0.6)).loss_aversion(30, level=0.99)
     assert ratio.lower < 0.6 < ratio.upper < 1

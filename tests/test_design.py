@@ -153,6 +153,7 @@ def test_misuse_of_an_interview():
         vb.Interview((0, 1000), returns=RETURNS)
 
 
+@flags_allowed  # after so few answers, the best concave curve may be straight
 def test_regret_falls_and_agrees_with_the_portfolios():
     interview = vb.Interview((0, 1000), **AIM, stop_regret=1, seed=1)
     before = interview.expected_regret

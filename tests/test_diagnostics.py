@@ -28,7 +28,9 @@ def printed_bounds(choices, c, lipschitz, ridge, delta=0.05):
 @pytest.mark.parametrize("answers", [8, 300])
 def test_the_bounds_are_the_papers(answers):
     choices = person(answers, outcomes=20)
-    bounds = vb.error_bounds(vb.fit_mle(choices, max_precision=3, lipschitz=0.1), regulariser=0.01)
+    bounds = vb.error_bounds(
+        vb.fit_mle(choices, max_precision=3, lipschitz=0.1, shape="concave"), regulariser=0.01
+    )
     expected, rank, smallest = printed_bounds(choices, 3, 0.1, 0.01)
     assert bounds.table["bound"].tolist() == pytest.approx(expected)
     assert (bounds.rank, bounds.smallest_eigenvalue) == (rank, pytest.approx(smallest, abs=1e-12))
@@ -69,13 +71,15 @@ def test_the_zero_precision_test_is_the_best_hinges_advantage(seed):
     signal = (
         (2 * choices.answers - 1) @ differences @ np.minimum(grid[:, None] / grid[1:], 1)
     ).max()
-    found = vb.identification(choices)
+    found = vb.identification(choices, shape="concave")
     assert found.signal == pytest.approx(signal)
-    assert found.zero_precision == (signal <= 0) == ("no_signal" in vb.fit_mle(choices).flags)
+    fit = vb.fit_mle(choices, shape="concave")
+    assert found.zero_precision == (signal <= 0) == (fit.precision == 0)
+    assert "no_signal" in fit.flags or not found.zero_precision
 
 
 def test_the_envelopes_are_the_chord_and_the_neighbouring_slopes():
-    fit = vb.fit_mle(person(3000, outcomes=[0, 10, 40, 70, 100]))
+    fit = vb.fit_mle(person(3000, outcomes=[0, 10, 40, 70, 100]), shape="concave")
     u10, u40, u70 = fit.utility([10, 40, 70])
     lower, upper = vb.identification(fit).envelope([25]).iloc[0]
     assert lower == pytest.approx(fit.utility(25))

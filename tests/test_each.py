@@ -9,10 +9,13 @@ import vnm_bayes as vb
 def test_each_fit_is_the_persons_own(study):
     fits = vb.fit_each(study, shape="increasing", max_precision=50)
     table = fits.to_frame(level=0.8)
+    middle = np.median(np.unique(study.outcomes))
     for person in study.people:
         alone = vb.fit_mle(study.select(person=person), shape="increasing", max_precision=50)
         assert fits[str(person)].sigma == alone.sigma == table["sigma"][person]
-        assert table["u(50) upper"][person] == alone.band([50], level=0.8)["upper"].item()
+        assert table[f"u({middle:g}) upper"][person] == (
+            alone.band([middle], level=0.8)["upper"].item()
+        )
 
 
 def test_a_failure_loses_no_one_else_and_warns_once(study):

@@ -42,12 +42,12 @@ def test_derived_quantities_agree_with_the_curve(fit):
 @pytest.mark.parametrize("fitter", BACKENDS)
 def test_loss_aversion(fitter):
     questions = vb.random_questions(3000, outcomes=np.arange(-40, 61, 5), domain=(-40, 60), seed=1)
-    fit = fitter(vb.simulate(lambda x: np.minimum(x, 2 * x), sigma=8, questions=questions, seed=1))
+    choices = vb.simulate(lambda x: np.minimum(x, 2 * x), sigma=8, questions=questions, seed=1)
+    fit = fitter(choices, shape="concave")
     ratio = fit.loss_aversion(stake=15, level=0.999)
     assert ratio.lower < 2 < ratio.upper < 3
     assert fit.utility([-15, 15 * ratio]).mean() == pytest.approx(fit.utility(0))
-    with pytest.warns(vb.VnmBayesWarning, match="smaller stake"):
-        assert np.isnan(fit.loss_aversion(stake=40))
+    assert fit.loss_aversion(stake=40) == np.inf  # no gain in the domain makes up for it
 
 
 def test_predictions(fit):

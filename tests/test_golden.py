@@ -49,8 +49,10 @@ CASES = {
     "cara, prelec, fixed sigma": ({}, CARA | PRELEC | {"sigma": 0.15}),
 }
 
-# Version 0.2.0 had no test of a stated shape.
-LATER_FLAGS = {"linear": ["shape_rejected"]}
+# Version 0.2.0 had no test of a stated shape, and none against chance.
+LATER_FLAGS = {"linear": ["shape_rejected"], "crra, noisy": ["no_signal"]}
+# Nor did it simulate a cut-off for the noisy end of the interval, where a curve overfits.
+SIMULATED_CUT_OFF = {"increasing", "free", "separated"}
 
 
 def values_of(case):
@@ -78,9 +80,12 @@ def test_the_golden_values_hold(case):
     for name, expected in golden["summary"].items():
         # Ends that were searched for were found on 13 slices, to about 1% of the width.
         width = np.ptp([end for end in expected if np.isfinite(end)])
-        assert found["summary"][name] == pytest.approx(
-            expected, abs=0.015 * width + 1e-9, nan_ok=True
-        ), name
+        row = found["summary"][name]
+        if case in SIMULATED_CUT_OFF and name == "precision":
+            assert 0 <= row.pop(1) <= expected.pop(1)
+        if case in SIMULATED_CUT_OFF and name == "sigma":
+            assert row.pop(2) >= expected.pop(2)
+        assert row == pytest.approx(expected, abs=0.015 * width + 1e-9, nan_ok=True), name
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ DROP = stats.chi2.ppf(0.9, 1) / 2
     ids=str,
 )
 def test_a_bands_edges_lie_where_the_profile_has_dropped(options):
-    choices = person()
+    choices, options = person(), {"shape": "concave"} | options
     fit = vb.fit_mle(choices, **options)
     outcome = fit.theta.knots[5]
     for edge in fit.band([outcome]).iloc[0][["lower", "upper"]]:
@@ -33,7 +33,7 @@ def test_a_bands_edges_lie_where_the_profile_has_dropped(options):
 
 
 def test_the_precisions_edges_lie_where_the_profile_has_dropped():
-    fit = vb.fit_mle(person())
+    fit = vb.fit_mle(person(), shape="concave")
     interval = fit.precision_interval()
     for edge in (interval.lower, interval.upper):
         assert fit.log_likelihood - program_12(fit.choices, sigma=1 / edge) == pytest.approx(
@@ -89,7 +89,9 @@ def test_the_mixture_likelihood_is_a_probability_over_answers():
 
 @flags_allowed
 def test_the_set_holds_the_truth_and_rejects_other_curves():
-    sets = [vb.confidence_set(vb.fit_mle(person(600, seed=seed))) for seed in range(12)]
+    sets = [
+        vb.confidence_set(vb.fit_mle(person(600, seed=seed), shape="concave")) for seed in range(12)
+    ]
     assert all(plausible.contains(np.sqrt, sigma=1) for plausible in sets)
     assert not any(plausible.contains(np.sqrt, sigma=4) for plausible in sets)
     assert not sets[0].contains(lambda x: np.sqrt(x) + 0.02 * np.sin(x), sigma=1)  # not concave
@@ -97,5 +99,5 @@ def test_the_set_holds_the_truth_and_rejects_other_curves():
 
 @flags_allowed
 def test_a_few_answers_leave_the_whole_class():
-    band = vb.confidence_set(vb.fit_mle(person(3), lipschitz=0.02)).band([20])
+    band = vb.confidence_set(vb.fit_mle(person(3), lipschitz=0.02, shape="concave")).band([20])
     assert band.iloc[0][["lower", "upper"]].tolist() == pytest.approx([0.2, 0.4])

@@ -224,7 +224,8 @@ def test_statas_values_and_their_labels_both_serve(tmp_path, codes):
     frame["a_x1"] = pd.Categorical(frame["a_x1"].astype(str))
     frame.to_stata(tmp_path / "study.dta", write_index=False, value_labels=labels)
     choices = vb.read_choices(tmp_path / "study.dta", codes=codes)
-    assert choices.pooled().to_frame().iloc[:, 2:].equals(vb.read_choices(table()).to_frame())
+    read = choices.to_frame().drop(columns=["person", "arm", "mood"])
+    assert read.equals(vb.read_choices(table()).to_frame())
     assert (len(choices.select(arm="treated")), len(choices.select(mood=2))) == (2, 2)
 
 

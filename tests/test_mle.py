@@ -1,3 +1,5 @@
+from functools import partial
+
 import cvxpy
 import numpy as np
 import pytest
@@ -44,12 +46,13 @@ def test_every_solver_reaches_the_maximum_of_program_12(shape, limits):
 
 
 def test_two_outcomes_have_a_closed_form():
-    fit = vb.fit_mle(sure_things(*[(1, 0, "A")] * 3, (1, 0, "B")))
+    with pytest.warns(vb.VnmBayesWarning, match="no_signal"):  # a coin often does as well
+        fit = vb.fit_mle(sure_things(*[(1, 0, "A")] * 3, (1, 0, "B")))
     assert fit.precision == pytest.approx(np.log(3))
 
 
 def test_the_truth_is_recovered():
-    fit = vb.fit_mle(person(100_000, outcomes=20))
+    fit = vb.fit_mle(person(100_000, outcomes=20), shape="concave")
     band = fit.band(fit.theta.knots[1:-1:3], level=0.999)
     assert (band["lower"] < np.sqrt(band.index / 100)).all()
     assert (band["upper"] > np.sqrt(band.index / 100)).all()
@@ -76,13 +79,14 @@ def test_counts_and_ties_are_repeats_and_half_answers():
     twice = vb.read_choices(frame.loc[[*range(300), *range(100)]])
     counted = vb.read_choices(frame.assign(count=[2] * 100 + [1] * 200))
     assert vb.fit_mle(twice).precision == pytest.approx(vb.fit_mle(counted).precision)
-    tied = vb.fit_mle(sure_things((1, 0, "A"), (0, 1, "tie")))
+    with pytest.warns(vb.VnmBayesWarning, match="no_signal"):
+        tied = vb.fit_mle(sure_things((1, 0, "A"), (0, 1, "tie")))
     assert tied.precision == pytest.approx(special.logit(0.75))
 
 
 def test_equal_and_opposite_answers_have_no_signal():
     with pytest.warns(vb.VnmBayesWarning, match="no_signal"):
-        fit = vb.fit_mle(sure_things((0.5, 1, "A"), (0.5, 1, "B")), domain=(0, 1))
+        fit = vb.fit_mle(sure_things((0.5, 1, "A"), (0.5, 1, "B")), domain=(0, 1), shape="concave")
     assert (fit.sigma, fit.precision, list(fit.flags)) == (np.inf, 0, ["no_signal"])
     assert np.isnan(fit.utility([0.5])).all()
     assert list(fit.predict()) == [0.5, 0.5]
@@ -125,17 +129,17 @@ def test_even_gambles_leave_an_increasing_curve_unidentified():
 
 def test_a_risk_seeker_is_flagged_linear_and_not_reversed():
     with pytest.warns(vb.VnmBayesWarning, match="shape='increasing'"):
-        fit = vb.fit_mle(person(2000, power=3))
-    assert list(fit.flags) == ["linear"]
+        fit = vb.fit_mle(person(2000, power=3), shape="concave")
+    assert list(fit.flags) == ["linear", "shape_rejected"]
     assert fit.utility([30]) == pytest.approx(0.3)
 
 
 @flags_allowed
 def test_limits_are_flagged_only_when_they_bind():
-    choices = person()
-    assert not vb.fit_mle(choices, max_precision=100, lipschitz=10).flags
-    assert "max_precision=3" in vb.fit_mle(choices, max_precision=3).flags["capped"]
-    assert "lipschitz=0.012" in vb.fit_mle(choices, lipschitz=0.012).flags["capped"]
+    concave = partial(vb.fit_mle, person(), shape="concave")
+    assert not concave(max_precision=100, lipschitz=10).flags
+    assert "max_precision=3" in concave(max_precision=3).flags["capped"]
+    assert "lipschitz=0.012" in concave(lipschitz=0.012).flags["capped"]
 
 
 @pytest.mark.parametrize(
@@ -171,7 +175,11 @@ def in_cents_shuffled_and_swapped(choices):
 
 
 @flags_allowed
-@pytest.mark.parametrize("options", [{}, {"shape": "increasing"}, {"max_precision": 100}], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"shape": "concave"}, {"shape": "increasing"}, {"shape": "concave", "max_precision": 100}],
+    ids=str,
+)
 @pytest.mark.parametrize("name", STUDIES)
 def test_units_order_and_sides_do_not_matter(tidy, name, options):
     for who in tidy(name).people[:8]:
@@ -184,7 +192,9 @@ def test_units_order_and_sides_do_not_matter(tidy, name, options):
 
 
 def test_units_order_and_sides_do_not_matter_to_a_posterior(choices, posterior):
-    other = vb.fit_bayes(in_cents_shuffled_and_swapped(choices), seed=2, progress=False)
+    other = vb.fit_bayes(
+        in_cents_shuffled_and_swapped(choices), seed=2, progress=False, shape="concave"
+    )
     np.testing.assert_allclose(other.band([1000, 5000]), posterior.band([10, 50]), atol=0.006)
 
 
@@ -213,7 +223,7 @@ def test_the_published_mle_of_bland2026(tidy):
 
 @flags_allowed
 def test_known_awkward_people(tidy):
-    fit = vb.fit_mle(tidy("tom2007").select(person="sub-02"))
+    fit = vb.fit_mle(tidy("tom2007").select(person="sub-02"), shape="concave")
     assert "separated" in fit.flags
     assert fit.utility(-19) == pytest.approx(0.05, abs=0.01)
     narps = tidy("narps")
@@ -223,17 +233,18 @@ def test_known_awkward_people(tidy):
     assert flagged == ["sub-056"]
 
 
+@flags_allowed
 def test_outcomes_that_differ_by_rounding_are_one():
     choices = sure_things((0.1 + 0.2, 0, "A"), (0.3, 0, "B"), (0.3, 0, "A"), (1, 0.3, "tie"))
     assert len(vb.fit_mle(choices, shape="increasing").theta.knots) == 3
 
 
 def test_ten_thousand_outcomes():
-    fit = vb.fit_mle(person(20_000, outcomes=10_000))
+    fit = vb.fit_mle(person(20_000, outcomes=10_000), shape="concave")
     assert fit.utility(25) == pytest.approx(0.5, abs=0.03)
     for limit in ({"max_precision": 5}, {"lipschitz": 0.015}):
         with pytest.warns(vb.VnmBayesWarning, match="capped"):
-            assert vb.fit_mle(fit.choices, **limit).details["gap"] < 1e-4
+            assert vb.fit_mle(fit.choices, shape="concave", **limit).details["gap"] < 1e-4
     with pytest.raises(vb.InputError, match="at most 1,000"):
         vb.fit_mle(fit.choices, shape="free")
 

@@ -75,12 +75,12 @@ def test_condition_20_needs_a_zero_vector():
     # Its entries sum to zero, so here one is positive, and yet the best precision is zero.
     choices = sure_things((1, 0, "B"), (2, 0, "B"))
     assert ((2 * choices.answers - 1) @ reference.design(choices)[1]).max() > 0
-    assert vb.identification(choices).zero_precision
+    assert vb.identification(choices, shape="concave").zero_precision
 
 
 def test_zero_is_not_the_only_optimum_under_ties():
     choices = sure_things((0.5, 1, "A"), (0.5, 1, "B")).on_domain((0, 1))
-    assert vb.identification(choices).zero_precision
+    assert vb.identification(choices, shape="concave").zero_precision
     assert reference.log_likelihood(choices, lambda x: 9 * np.minimum(x, 0.5)) == pytest.approx(
         -2 * np.log(2)
     )
@@ -88,7 +88,10 @@ def test_zero_is_not_the_only_optimum_under_ties():
 
 @flags_allowed
 def test_the_papers_worst_case_is_often_above_the_truth():
-    fits = [vb.fit_mle(person(seed=seed, outcomes=[0, 10, 25, 60, 100])) for seed in range(40)]
+    fits = [
+        vb.fit_mle(person(seed=seed, outcomes=[0, 10, 25, 60, 100]), shape="concave")
+        for seed in range(40)
+    ]
     above = [vb.identification(fit).envelope([25])["lower"].item() > 0.5 for fit in fits]
     assert np.mean(above) > 0.25
 
@@ -107,7 +110,7 @@ def test_the_probit_likelihood_is_concave():
     grid, differences = reference.design(choices)
     hinges = np.minimum(grid[:, None] / grid[1:], 1)
     design = (2 * choices.answers - 1)[:, None] * differences @ hinges / np.sqrt(2)
-    fit = vb.fit_mle(choices, noise="probit")
+    fit = vb.fit_mle(choices, noise="probit", shape="concave")
     for start in np.random.default_rng(0).exponential(5, (3, 5)):
         found = optimize.minimize(
             lambda weights: -special.log_ndtr(design @ weights).sum(),

@@ -37,6 +37,12 @@ def fitted(choices, **options):
     )
 
 
+def first_outcome(table):
+    """The name of a table's first column of utility, and its outcome."""
+    name = table.filter(like="u(").columns[0]
+    return name, float(name[2:-1])
+
+
 TRUTH = powers({"control": 0.8, "same": 0.8, "treated": 0.35})
 
 
@@ -55,9 +61,11 @@ def test_a_planted_difference_is_found_and_none_is_invented(trial):
 
 
 def test_pooling_brings_people_nearer_their_truth(trial):
-    truth = 0.25 ** np.array([power for _, power in TRUTH])
-    table = trial.to_frame()
-    assert ((table["u(25) lower"] < truth) & (truth < table["u(25) upper"])).mean() >= 0.8
+    powers, table = np.array([power for _, power in TRUTH]), trial.to_frame()
+    name, outcome = first_outcome(table)
+    truth = (outcome / 100) ** powers
+    assert ((table[f"{name} lower"] < truth) & (truth < table[f"{name} upper"])).mean() >= 0.8
+    truth = 0.25**powers
     assert table["arm"].tolist() == [arm for arm, _ in TRUTH]
     alone = vb.fit_each(trial.choices, shape="increasing")
     errors = [np.std([fits[who].utility(25) for who in fits] - truth) for fits in (trial, alone)]
@@ -73,8 +81,8 @@ def test_the_two_samplers_agree(trial):
     assert np.abs(rough.predict() - trial.predict()).mean() < 0.005
     for table in (
         lambda one: one.typical.band(),
-        lambda one: one.spread().iloc[:3],
-        lambda one: one.contrasts().xs("u(50)", level="quantity").iloc[:, :3],
+        lambda one: one.spread([25, 50, 75]).iloc[:3],
+        lambda one: one.contrasts([50]).xs("u(50)", level="quantity").iloc[:, :3],
         lambda one: one[3].band(),
     ):
         # About three Monte Carlo errors of an interval's end, at 100 effective draws.
@@ -205,8 +213,8 @@ def test_the_command_line_fits_a_study(tmp_path, monkeypatch):
 
 
 def test_the_published_loss_aversion_of_tom2007(tidy):
-    # NaN marks someone whom no gain in the domain compensates.
-    ratios = fitted(tidy("tom2007")).to_frame()["loss aversion at 10"].fillna(np.inf)
+    ratios = fitted(tidy("tom2007")).to_frame()["loss aversion at 10"]
+    assert ratios.notna().all()
     # The published 1.93 is from a model with an intercept; without one, it gives 2.05.
     assert ratios.median() == pytest.approx(1.93, abs=0.25)
 
@@ -250,9 +258,10 @@ def test_a_table_holds_checked_people_even_after_a_short_rough_run(large, monkey
     with pytest.warns(vb.VnmBayesWarning, match="unsettled"):
         rough = fitted(vb.read_choices(table), by="arm", method="approximate", draws=10, chains=4)
     rows = rough.to_frame()
+    name, outcome = first_outcome(rows)
     for who, fit in rough.items():
         # Only a small group's people may keep draws that fail, and then with a flag.
         assert fit.details["r_hat"] <= 1.05 or (not large and "sampling" in rows.loc[who, "flags"])
-        assert rows.loc[who, "u(25) upper"] == fit.summary()["upper"]["u(25)"]
+        assert rows.loc[who, f"{name} upper"] == fit.summary([outcome])["upper"][name]
     assert rough.predict(rough[3].choices) == pytest.approx(rough[3].predict())
     assert rough.groups["2"] is rough.groups[2.0] and "3" not in rough.groups

@@ -54,10 +54,11 @@ def test_real_returns_reach_the_papers_lp(data, mle, name, options):
 
 
 def test_gains_are_wealth_shifted():
-    as_wealth = vb.fit_mle(person(1000))
+    as_wealth = vb.fit_mle(person(1000), shape="concave")
     frame = as_wealth.choices.to_frame()
     frame[frame.filter(like="_x").columns] -= 50
-    gains, wealth = best(vb.fit_mle(vb.read_choices(frame)), outcomes="gains"), best(as_wealth)
+    as_gains = vb.fit_mle(vb.read_choices(frame), shape="concave")
+    gains, wealth = best(as_gains, outcomes="gains"), best(as_wealth)
     assert gains.value == pytest.approx(wealth.value)
     assert gains.certainty_equivalent.lower == pytest.approx(
         wealth.certainty_equivalent.lower, abs=0.01
@@ -118,7 +119,8 @@ def test_preference_at_risk_is_a_quantile_of_felt_utility(mle):
 
 @flags_allowed
 def test_leaving_the_domain_needs_a_chosen_extension():
-    linear, returns = vb.fit_mle(sure_things(*[(1, 0, x) for x in "AAB"])), [0.3, -0.1]
+    linear = vb.fit_mle(sure_things(*[(1, 0, x) for x in "AAB" * 30]), shape="concave")
+    returns = [0.3, -0.1]
     with pytest.raises(vb.InputError, match=r"outside the domain.*extend="):
         best(linear, returns, wealth=1)
     assert best(linear, returns, wealth=1, extend="linear").value == pytest.approx(1.1)
@@ -146,10 +148,11 @@ def test_refusals(mle):
 
 def test_a_flat_curve_is_flagged_and_ties_go_to_cash():
     rows = [(30, 0, x) for x in "AAAB"] + [(100, 30, x) for x in "ABB"]
+    fit = vb.fit_mle(sure_things(*rows * 30), shape="concave")
     with pytest.warns(vb.VnmBayesWarning, match="flat"):
-        assert best(vb.fit_mle(sure_things(*rows)), wealth=60).weights["cash"] == 1
+        assert best(fit, wealth=60).weights["cash"] == 1
 
 
 def test_wealth_on_a_domain_with_losses_warns():
     with pytest.warns(vb.VnmBayesWarning, match="outcomes='gains'"):
-        best(vb.fit_mle(person(1000, domain=(-20, 100))))
+        best(vb.fit_mle(person(1000, domain=(-20, 100)), shape="concave"))

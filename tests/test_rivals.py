@@ -140,7 +140,7 @@ def test_probit_with_a_free_curve_is_a_probit_regression():
 
 def test_a_weighted_free_form_curve_solves_the_convex_program_at_its_gamma():
     choices = answered((0, 100), "crra", 600, r=0.4, gamma=0.6)
-    fit = vb.fit_mle(choices, weighting="prelec")
+    fit = vb.fit_mle(choices, weighting="prelec", shape="concave")
 
     def profile(gamma):
         weights = rank_weights(choices.outcomes, choices.probabilities, gamma)

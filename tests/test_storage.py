@@ -14,6 +14,8 @@ from reference import flags_allowed, person, sure_things
 import vnm_bayes as vb
 
 SAVED = Path(__file__).parent / "saved"
+# Their releases did not simulate a cut-off for the noisy end of the interval, which widens it.
+SIMULATED_CUT_OFF = {"1-mle", "2-weighted"}
 
 
 def reloaded(fit, folder):
@@ -140,7 +142,12 @@ def test_files_of_every_format_version_give_what_their_release_gave(path, saved_
         width = np.ptp([x for x in (estimate, *ends) if np.isfinite(x)] or 0) * (
             fit.method == "MLE"
         )
-        assert table.loc[name][1:].tolist() == pytest.approx(ends, abs=0.03 * width + 1e-6), name
+        found = table.loc[name][1:].tolist()
+        if path.stem in SIMULATED_CUT_OFF and name == "precision":
+            assert 0 <= found.pop(0) <= ends.pop(0)
+        if path.stem in SIMULATED_CUT_OFF and name == "sigma":
+            assert found.pop() >= ends.pop()
+        assert found == pytest.approx(ends, abs=0.03 * width + 1e-6), name
     for name, draws in expected.get("draws", {}).items():
         found = fit.to_datatree([10, 50])["posterior"][name][-1, -3:]
         assert found.to_numpy().ravel() == pytest.approx(draws)

@@ -45,7 +45,7 @@ def assert_usable(fit):
     assert np.isfinite(fit.predict()).all() and np.isfinite(fit.log_likelihood)
     table = fit.summary()
     assert (table["lower"] <= table["upper"]).all()
-    if "no_signal" not in fit.flags:
+    if fit.precision:
         assert_has_shape(fit)
 
 
@@ -210,4 +210,4 @@ def test_a_free_curve_keeps_a_fixed_sigma_however_far_it_swings():
     choices = vb.Choices.from_questions([({0: 0.5, 5: 1e-8, 9: 0.5 - 1e-8}, {0: 0.5, 9: 0.5})], "A")
     for one in (choices, reference.sure_things((5, 0, "A"), (9, 0, "A"))):
         fit = vb.fit_mle(one, shape="free", sigma=0.1)
-        assert fit.sigma == pytest.approx(0.1) and "no_signal" not in fit.flags
+        assert fit.sigma == pytest.approx(0.1) and np.isfinite(fit.utility(5))

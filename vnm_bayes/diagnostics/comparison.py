@@ -49,9 +49,9 @@ def compare(
 
     Examples
     --------
-    >>> convex = vb.fit_mle(choices, shape="convex")
-    >>> vb.compare({"concave": mle, "convex": convex})["tenable"].to_dict()
-    {'concave': True, 'convex': False}
+    >>> noisy = vb.fit_mle(choices, sigma=0.5)
+    >>> vb.compare({"fitted": mle, "noisy": noisy})["tenable"].to_dict()
+    {'fitted': True, 'noisy': False}
     """
     if not isinstance(fits, Mapping) or len(fits) < 2:
         raise InputError(

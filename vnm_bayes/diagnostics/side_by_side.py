@@ -43,9 +43,9 @@ def side_by_side(
 
     Examples
     --------
-    >>> table = vb.side_by_side({"MLE": mle, "Posterior": posterior}, [25])
-    >>> table.loc["u(25)", "estimate"].round(1).to_dict()
-    {'MLE': 0.5, 'Posterior': 0.5}
+    >>> table = vb.side_by_side({"MLE": mle, "Posterior": posterior}, [50])
+    >>> table.loc["u(50)", "estimate"].round(1).to_dict()
+    {'MLE': 0.7, 'Posterior': 0.7}
     """
     if not isinstance(fits, Mapping) or len(fits) < 2:
         raise InputError("Give two or more fits by name, as in {'MLE': one, 'Posterior': other}.")
