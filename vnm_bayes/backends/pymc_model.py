@@ -1,6 +1,5 @@
 """The model of one person in PyMC: the reference, to read and to extend."""
 
-import json
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -115,8 +114,8 @@ def pymc_model(
     model = person_model(joint, tempered(estimate(choices, joint.assumptions))[choices.answered])
     import pymc as pm
 
-    # A trace keeps its data's coordinates, from which `from_pymc` learns what was assumed.
-    if parts := [json.dumps([key, assumptions.to_json()[key]]) for key in assumptions.parts]:
+    # A trace keeps the coordinates of its data.
+    if parts := assumptions.labels:
         model.add_coord("assumption", parts)
         pm.Data("assumptions", np.ones(len(parts)), dims="assumption", model=model)
     return model

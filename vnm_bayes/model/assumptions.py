@@ -1,5 +1,6 @@
 """The keywords of the fit functions, and the one place where they become a `Model`."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
@@ -115,6 +116,11 @@ class Assumptions:
         given = {name: getattr(self, name) for name in PARTS}
         return {name: value for name, value in given.items() if value != getattr(Assumptions, name)}
 
+    @property
+    def labels(self) -> list[str]:
+        """The `parts` as coordinates of a trace, from which `from_pymc` learns what was assumed."""
+        return [json.dumps([key, self.to_json()[key]]) for key in self.parts]
+
     def admit(self, choices: Choices, domain: ArrayLike | None = None) -> Choices:
         """Check that one person's choices can be fitted, and put them on `domain`."""
         check_choices(choices)
@@ -155,8 +161,8 @@ class Assumptions:
             if isinstance(value, dict) and "own" in value:
                 if value["own"] not in own:
                     raise InputError(
-                        f"This fit has your own {keyword}, {value['own']!r}, and a file holds no "
-                        f"code. Define it again, and give it as parts=[your_{keyword}]."
+                        f"This fit has your own {keyword}, {value['own']!r}, whose code is not "
+                        f"kept with its results. Give it again, as parts=[your_{keyword}]."
                     )
                 keywords[keyword] = own[value["own"]]
         return cls(**keywords)

@@ -62,8 +62,8 @@ def plot_side_by_side(
             ax.plot(estimate, row, "o", color=colour)
             if upper == np.inf:
                 ax.plot(high, row, ">", color=colour)
-        if reasons := ", ".join(filter(None, part["reason"].unique())):
-            ax.set_title(f"Differ: {reasons}", fontsize="small")
+        reasons = [f"{name} differs: {why}" for (_, name), why in part["reason"].items() if why]
+        ax.set_title(literal("\n".join(reasons)), fontsize="small")
     for ax in grid.flat[len(panels) :]:
         ax.remove()
     grid.flat[0].set_yticks(range(len(fits)), [label for label, _, _ in named])

@@ -390,6 +390,8 @@ class Fit:
             "estimate": xr.Dataset(estimate, {"outcome": points}),
             "observed_data": observed(self.choices),
         }
+        if labels := self.assumptions.labels:
+            groups["constant_data"] = xr.Dataset(coords={"assumption": labels})
         groups |= self.uncertainty.inference_groups(self.choices, points, pointwise)
         return xr.DataTree.from_dict(groups)
 
