@@ -1,5 +1,6 @@
 """The paper's mathematics written plainly, sharing no numerics with the package."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,6 +12,12 @@ import vnm_bayes as vb
 flags_allowed = pytest.mark.filterwarnings("ignore::vnm_bayes.VnmBayesWarning")
 UNCOMPILED = "FAST_COMPILE"
 BACKENDS = [vb.fit_mle, partial(vb.fit_bayes, seed=1, progress=False)]
+SLOW_POSTERIOR = [BACKENDS[0], pytest.param(BACKENDS[1], marks=pytest.mark.slow)]
+
+
+def slow(*cases):
+    """Cases of a parametrised test that only `pytest -m slow` runs."""
+    return [pytest.param(case, marks=pytest.mark.slow) for case in cases]
 
 
 def person(answers=300, outcomes=12, domain=(0, 100), power=0.5, sigma=0.1, seed=0):
@@ -19,6 +26,17 @@ def person(answers=300, outcomes=12, domain=(0, 100), power=0.5, sigma=0.1, seed
     return vb.simulate(
         lambda x: ((x - low) / (high - low)) ** power, sigma=sigma, questions=questions, seed=seed
     )
+
+
+def tallied(truth, questions, times, sigma=None, seed=1):
+    """Simulated answers to each question, asked many times, as counts of A and of B."""
+    size = len(questions)
+    repeated = questions[np.arange(size * times) % size]
+    answers = vb.simulate(truth, sigma=sigma, questions=repeated, seed=seed).answers
+    chose_a = answers.reshape(times, size).sum(axis=0)
+    both = replace(questions[np.arange(2 * size) % size], answers=np.repeat([1.0, 0.0], size))
+    counts = np.r_[chose_a, times - chose_a]
+    return replace(both[counts > 0], counts=counts[counts > 0])
 
 
 def sure_things(*rows):

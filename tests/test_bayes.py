@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import reference
-from reference import flags_allowed, person
+from reference import flags_allowed, person, slow
 from scipy import special
 
 import vnm_bayes as vb
@@ -19,7 +19,7 @@ def sample(choices, **options):
 
 
 @flags_allowed
-@pytest.mark.parametrize("shape", ["concave", "increasing", "convex", "s-shaped"])
+@pytest.mark.parametrize("shape", ["concave", "increasing", *slow("convex", "s-shaped")])
 def test_the_posterior_is_prior_draws_weighted_by_the_likelihood(shape):
     choices = person(25, domain=(-30, 70), sigma=0.2)
     grid, differences = reference.design(choices)
@@ -56,6 +56,7 @@ def test_repeats_are_left_out_one_at_a_time():
     assert sample(choices).to_datatree()["log_likelihood"].sizes["answer"] == 300
 
 
+@pytest.mark.slow
 @flags_allowed
 def test_memory_follows_the_rows(monkeypatch):
     asked = person(25).to_frame()
@@ -81,6 +82,7 @@ def test_a_narrow_window_beside_an_attention_check_is_resolved():
     assert 100_100 < sure.lower < 100_250 < sure.upper < 100_450
 
 
+@pytest.mark.slow
 def test_outcomes_that_span_powers_of_ten_are_resolved():
     grid = np.geomspace(1, 1e6, 40)
     questions = vb.random_questions(500, outcomes=grid, domain=(1, 1e6), seed=1)

@@ -34,6 +34,7 @@ def sampled(folder, centre=3.0, comment="", **environment):
     return float(done.stdout), "Compiling" in done.stderr
 
 
+@pytest.mark.slow
 def test_the_cache_is_where_pytensor_says_and_damage_costs_only_time(tmp_path):
     (tmp_path / "struct.py").write_text("open('ran', 'w'); raise SystemExit(1)")
     (tmp_path / "scratch").mkdir()
@@ -53,6 +54,7 @@ def test_the_cache_is_where_pytensor_says_and_damage_costs_only_time(tmp_path):
     assert sampled(tmp_path, **settings) == (first, True)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="home is not set by HOME")
 def test_a_home_that_cannot_be_written_does_no_harm(tmp_path):
     (tmp_path / "file").touch()

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from reference import BACKENDS, flags_allowed, person
+from reference import BACKENDS, SLOW_POSTERIOR, flags_allowed, person, tallied
 from scipy import optimize, special, stats
 
 import vnm_bayes as vb
@@ -43,7 +43,12 @@ def test_a_risk_seeker_and_a_loss_seeker_are_found(fitter):
     # this many answers to leave out the straight line reliably.
     band = fitter(person(2000, outcomes=np.arange(0, 101, 10), power=1.6)).band([50], level=0.99)
     assert band["lower"].item() < 0.5**1.6 < band["upper"].item() < 0.5
-    ratio = fitter(with_losses(0.6)).loss_aversion(30, level=0.99)
+    # A ratio of two rises needs still more: 9,000 answers.
+    questions = vb.random_questions(
+        150, outcomes=[-50, 0, 15, 30, 40, 50], domain=(-50, 50), seed=0
+    )
+    choices = tallied(lambda x: np.where(x < 0, 0.6 * x, x), questions, 60, sigma=8)
+    ratio = fitter(choices).loss_aversion(50, level=0.99)
     assert ratio.lower < 0.6 < ratio.upper < 1
 
 
@@ -81,7 +86,7 @@ def test_a_guarantee_uses_no_shape_that_the_answers_chose(tmp_path):
     assert worst.value == vb.optimize_portfolio(stated, **INVEST, criterion="worst-case").value
 
 
-@pytest.mark.parametrize("fitter", BACKENDS)
+@pytest.mark.parametrize("fitter", SLOW_POSTERIOR)
 def test_a_portfolio_refits_as_concave_unless_the_answers_reject_that(fitter):
     choices = with_losses(2)
     best = vb.optimize_portfolio(fitter(choices), **INVEST | {"outcomes": "gains"})

@@ -8,7 +8,7 @@ import pytest
 import reference
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import flags_allowed, person
+from reference import flags_allowed, person, slow
 from scipy import special
 
 import vnm_bayes as vb
@@ -81,7 +81,9 @@ def test_the_multi_round_design_grows_as_the_paper_says():
     assert scores.rank == 8 and scores.smallest_eigenvalue * len(design) <= 1
 
 
-@pytest.mark.parametrize("domain", [(0, 100_000), (-20, 40), (0, 1), (137.3, 962.1), (-5000, -100)])
+@pytest.mark.parametrize(
+    "domain", [(-20, 40), (137.3, 962.1), *slow((0, 100_000), (0, 1), (-5000, -100))]
+)
 def test_questions_can_be_answered(domain):
     def utility(x):
         return np.sqrt((x - domain[0]) / (domain[1] - domain[0]))
@@ -102,6 +104,7 @@ def test_questions_can_be_answered(domain):
         )
 
 
+@pytest.mark.slow
 def test_chosen_questions_beat_random_ones():
     widths = [
         vb.plan_study(
@@ -112,6 +115,7 @@ def test_chosen_questions_beat_random_ones():
     assert max(widths[:2]) < 0.8 * widths[2]
 
 
+@pytest.mark.slow
 def test_a_long_interview_agrees_with_the_sampler():
     interview = conduct(vb.Interview((0, 1000), seed=1), 250)
     points = [30, 100, 300, 700]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import reference
-from reference import BACKENDS, flags_allowed, person, sure_things
+from reference import SLOW_POSTERIOR, flags_allowed, person, sure_things
 
 import vnm_bayes as vb
 
@@ -107,7 +107,7 @@ def test_a_planted_slip_is_the_biggest_surprise(fit):
 
 
 @flags_allowed
-@pytest.mark.parametrize("fitter", BACKENDS)
+@pytest.mark.parametrize("fitter", SLOW_POSTERIOR)
 def test_concavity_is_tenable_only_for_the_risk_averse(fitter):
     for power, tenable in ((0.5, True), (3, False)):
         choices = person(600, power=power)

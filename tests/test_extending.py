@@ -47,6 +47,7 @@ def test_the_mle_agrees_with_scipy():
     assert free_form.summary(level=0.99).loc["power", "lower"] > 1
 
 
+@pytest.mark.slow
 @flags_allowed
 def test_a_population_recovers_the_parameters_and_is_saved_by_their_names(tmp_path):
     study = vb.read_choices(answered(2400).to_frame().assign(person=np.arange(2400) % 8))

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import reference
-from reference import BACKENDS, flags_allowed, person
+from reference import BACKENDS, flags_allowed, person, slow
 
 import vnm_bayes as vb
 
@@ -74,7 +74,12 @@ def test_threads_do_not_disturb_each_other(fitter):
 @flags_allowed
 @pytest.mark.parametrize(
     "name",
-    ["tom2007", "narps", "garcia2022", "zhou_hey2018", "rieskamp2008", "cappelen2019", "bland2026"],
+    [
+        "zhou_hey2018",
+        "rieskamp2008",
+        "bland2026",
+        *slow("tom2007", "narps", "garcia2022", "cappelen2019"),
+    ],
 )
 def test_a_real_person_goes_from_answers_to_a_plot(tidy, name):
     one = tidy(name).select(person=tidy(name).people[0])

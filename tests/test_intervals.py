@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from reference import BACKENDS, flags_allowed, person, program_12, sure_things
+from reference import SLOW_POSTERIOR, flags_allowed, person, program_12, sure_things
 from scipy import optimize, special, stats
 
 import vnm_bayes as vb
@@ -60,7 +60,7 @@ def test_the_certainty_equivalent_of_the_ends_inverts_the_band(mle):
 
 
 @flags_allowed
-@pytest.mark.parametrize("fitter", BACKENDS)
+@pytest.mark.parametrize("fitter", SLOW_POSTERIOR)
 def test_bands_widen_between_the_outcomes_asked_about(fitter):
     questions = person(100, outcomes=[0, 10, 70, 100])[np.arange(5000) % 100]
     band = fitter(vb.simulate(np.sqrt, sigma=1, questions=questions, seed=0)).band([10, 40, 70])

@@ -4,7 +4,7 @@ import cvxpy
 import numpy as np
 import pytest
 import reference
-from reference import assert_has_shape, flags_allowed, person, program_12, sure_things
+from reference import assert_has_shape, flags_allowed, person, program_12, slow, sure_things
 from scipy import special
 
 import vnm_bayes as vb
@@ -14,12 +14,12 @@ from vnm_bayes.model.shapes import Cone
 SHAPES = ["concave", "increasing", "convex", "s-shaped", "free"]
 STUDIES = [
     "tom2007",
-    "narps",
     "garcia2022",
     "zhou_hey2018",
     "rieskamp2008",
-    "cappelen2019",
     "bland2026",
+    "narps",
+    "cappelen2019",
 ]
 CONIC = [name for name in ("ecos", "clarabel") if name.upper() in cvxpy.installed_solvers()]
 LIMITS = [
@@ -191,6 +191,7 @@ def test_units_order_and_sides_do_not_matter(tidy, name, options):
         assert set(other.flags) == set(fit.flags)
 
 
+@pytest.mark.slow
 def test_units_order_and_sides_do_not_matter_to_a_posterior(choices, posterior):
     other = vb.fit_bayes(
         in_cents_shuffled_and_swapped(choices), seed=2, progress=False, shape="concave"
@@ -200,7 +201,7 @@ def test_units_order_and_sides_do_not_matter_to_a_posterior(choices, posterior):
 
 @flags_allowed
 @pytest.mark.parametrize("shape", ["concave", "increasing"])
-@pytest.mark.parametrize("name", STUDIES)
+@pytest.mark.parametrize("name", [*STUDIES[:-2], *slow(*STUDIES[-2:])])
 def test_every_real_person_gets_a_certified_fit(tidy, name, shape):
     for number, who in enumerate(tidy(name).people):
         one = tidy(name).select(person=who)
@@ -239,6 +240,7 @@ def test_outcomes_that_differ_by_rounding_are_one():
     assert len(vb.fit_mle(choices, shape="increasing").theta.knots) == 3
 
 
+@pytest.mark.slow
 def test_ten_thousand_outcomes():
     fit = vb.fit_mle(person(20_000, outcomes=10_000), shape="concave")
     assert fit.utility(25) == pytest.approx(0.5, abs=0.03)

@@ -129,6 +129,7 @@ def test_the_questionnaires_have_the_ranks_they_claim():
         assert vb.score_questions(generator(1000, grid, rng), outcomes=grid).rank < 199
 
 
+@pytest.mark.slow
 def test_table_2_reproduces():
     """The published means are of 30 runs and ours of 12, which sets the tolerance."""
     results = vb.reproduce(runs=12, quick=True, jobs=1).query("line == 'full rank'")

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import reference
-from reference import flags_allowed, person
+from reference import flags_allowed, person, slow
 from scipy import special, stats
 
 import vnm_bayes as vb
@@ -51,6 +51,7 @@ def trial():
     return fitted(simulated(TRUTH), by="arm")
 
 
+@pytest.mark.slow
 def test_a_planted_difference_is_found_and_none_is_invented(trial):
     table = trial.contrasts([25], level=0.95).xs("u(25)", level="quantity")
     planted, absent = table.loc["treated - control"], table.loc["same - control"]
@@ -60,6 +61,7 @@ def test_a_planted_difference_is_found_and_none_is_invented(trial):
     assert reverse["estimate"] == pytest.approx(-planted["estimate"], abs=1e-3)
 
 
+@pytest.mark.slow
 def test_pooling_brings_people_nearer_their_truth(trial):
     powers, table = np.array([power for _, power in TRUTH]), trial.to_frame()
     name, outcome = first_outcome(table)
@@ -75,6 +77,7 @@ def test_pooling_brings_people_nearer_their_truth(trial):
     assert spread["lower"] < truth.reshape(3, -1).std(axis=1, ddof=1).mean() < spread["upper"]
 
 
+@pytest.mark.slow
 def test_the_two_samplers_agree(trial):
     rough = fitted(trial.choices, by="arm", method="approximate", draws=400)
     assert (trial.method, rough.method) == ("full", "approximate") and "approximate" in repr(rough)
@@ -121,6 +124,7 @@ def test_the_graph_has_the_density_that_is_documented():
     assert np.ptp([density(point) - expected(point) for point in points]) < 1e-4
 
 
+@pytest.mark.slow
 def test_a_family_reports_its_parameters():
     truth = powers({"all": 0.6}, 20)
     population = fitted(simulated(truth), family="crra", method="approximate")
@@ -129,6 +133,16 @@ def test_a_family_reports_its_parameters():
     assert np.corrcoef(found, [1 - power for _, power in truth])[0, 1] > 0.4
 
 
+@flags_allowed
+def test_a_small_population_is_a_prior_too(population):
+    informed = vb.fit_bayes(person(8), prior=population, seed=1, progress=False)
+    interview = vb.Interview(prior=population, seed=1)
+    assert informed.assumptions.shape == interview.assumptions["shape"] == "increasing"
+    band = population.typical.band([50]).iloc[0]
+    assert band["lower"] < interview.band([50])["estimate"].item() < band["upper"]
+
+
+@pytest.mark.slow
 @flags_allowed
 def test_a_population_is_a_prior(trial):
     few = person(8, outcomes=5, domain=(0, 90), seed=9)
@@ -146,6 +160,7 @@ def test_a_population_is_a_prior(trial):
             vb.fit_bayes(few, prior=trial, **options)
 
 
+@pytest.mark.slow
 def test_a_loaded_population_does_everything(trial, tmp_path):
     trial.save(tmp_path / "study.nc")
     loaded = vb.load(tmp_path / "study.nc")
@@ -212,6 +227,7 @@ def test_the_command_line_fits_a_study(tmp_path, monkeypatch):
     assert (main(invest), main([*invest, "--person", "4"])) == (1, 0)
 
 
+@pytest.mark.slow
 def test_the_published_loss_aversion_of_tom2007(tidy):
     ratios = fitted(tidy("tom2007")).to_frame()["loss aversion at 10"]
     assert ratios.notna().all()
@@ -219,17 +235,20 @@ def test_the_published_loss_aversion_of_tom2007(tidy):
     assert ratios.median() == pytest.approx(1.93, abs=0.25)
 
 
+@pytest.mark.slow
 def test_people_who_are_alike_show_no_spread():
     alike = fitted(simulated([("all", 0.6)] * 15, 80), family="crra", method="approximate")
     assert alike.spread().loc["r", "lower"] < 0.03
 
 
+@pytest.mark.slow
 def test_people_who_never_contradict_themselves_are_sampled_cleanly(tidy):
     everyone = tidy("cappelen2019")
     population = fitted(everyone.select(person=everyone.people[:8]))
     assert not population.flags and population.to_frame()["precision"].max() > 100
 
 
+@pytest.mark.slow
 def test_a_precise_person_under_a_population_is_its_draws_weighted_by_the_likelihood(trial):
     # A wide spread of precisions puts much of the posterior near the floor of sigma.
     root = trial.predictive.root
@@ -250,7 +269,7 @@ def test_a_precise_person_under_a_population_is_its_draws_weighted_by_the_likeli
     assert interval.upper > 0.9 / prior.floor
 
 
-@pytest.mark.parametrize("large", [True, False])
+@pytest.mark.parametrize("large", [False, *slow(True)])
 def test_a_table_holds_checked_people_even_after_a_short_rough_run(large, monkeypatch):
     if large:
         monkeypatch.setattr("vnm_bayes.population.person.LARGE_GROUP", 3)

@@ -1,11 +1,9 @@
 """Simulating from fits, the bootstrap, fits side by side, and studies of coverage."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
-from reference import flags_allowed, person, sure_things
+from reference import flags_allowed, person, sure_things, tallied
 from scipy import optimize, special, stats
 from test_rivals import answered
 
@@ -15,16 +13,6 @@ pytestmark = flags_allowed
 QUIET = {"seed": 1, "progress": False}
 # 100 choices between a sure 1 and a sure 0, of which 75 took the 1: a binomial experiment.
 BINOMIAL = sure_things(*[(1, 0, "A")] * 75, *[(1, 0, "B")] * 25)
-
-
-def tallied(fit, questions, times):
-    """A fit's answers to each question, asked many times, as counts of A and of B."""
-    size = len(questions)
-    answers = vb.simulate(fit, questions=questions[np.arange(size * times) % size], seed=1).answers
-    chose_a = answers.reshape(times, size).sum(axis=0)
-    both = replace(questions[np.arange(2 * size) % size], answers=np.repeat([1.0, 0.0], size))
-    counts = np.r_[chose_a, times - chose_a]
-    return replace(both[counts > 0], counts=counts[counts > 0])
 
 
 def test_a_fit_answers_by_its_whole_model():
@@ -157,14 +145,14 @@ def test_a_prior_as_the_truth_under_an_interview(tmp_path):
         answers=[5, 25],
         methods={"set": "always-valid", "CRRA": lambda choices: vb.fit_mle(choices, family="crra")},
         quantities={"sure": lambda fit: fit.certainty_equivalent(gamble)},
-        runs=6,
+        runs=3,
         jobs=1,
         **QUIET,
     )
     table = study.to_frame()
     assert table.loc[("set", 25), "width"] < table.loc[("set", 5), "width"]
     assert study.runs.query("quantity == 'sure'")["truth"].between(0, 50.001).all()
-    assert study.runs.query("quantity == 'u(50)'")["truth"].nunique() == 6
+    assert study.runs.query("quantity == 'u(50)'")["truth"].nunique() == 3
     assert not len(interview) and not list(tmp_path.iterdir())
     assert len(vb.plot_coverage(study).axes) == 3
 

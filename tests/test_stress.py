@@ -65,6 +65,7 @@ def test_the_mle_is_feasible_and_certified(choices, shape, limit):
     assert_usable(fit)
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(
     awkward_choices(),
@@ -78,6 +79,7 @@ def test_a_rival_is_no_worse_than_the_straight_line_within_it(choices, rival, no
     assert_usable(fit)
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(awkward_choices(), st.sampled_from(RISING))
 def test_the_posterior_converges(choices, shape):
@@ -153,6 +155,7 @@ def test_a_garbled_option_ends_in_a_message(tmp_path_factory, option, text):
         assert ended.value.code == 1 and last.startswith("error: ") and len(last.split()) > 6
 
 
+@pytest.mark.slow
 def test_fits_in_threads_equal_those_made_in_turn(study):
     def fit(job):
         kind, seed = job
