@@ -1,6 +1,9 @@
 """Results keep their meaning when they pass from one function to another."""
 
 import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
 from reference import flags_allowed
 
 import vnm_bayes as vb
@@ -24,3 +27,41 @@ def test_a_bootstrap_of_separated_answers_does_not_collapse(tmp_path):
     fit = vb.load(tmp_path / "fit.nc")
     assert fit.precision_interval().upper == np.inf
     assert fit.expected_utility({25: 1}).lower <= 0.5 <= fit.expected_utility({25: 1}).upper
+
+
+WEALTH = vb.Parameter("w", neutral=10, prior=(3, 300), bounds=(1, 1e4), transform="log")
+
+
+def test_a_saved_fit_knows_its_own_formula(tmp_path):
+    family = vb.Family("mine", lambda x, w, xp: xp.log(w + x), [WEALTH])
+    fit = vb.fit_mle(vb.simulate(np.sqrt, sigma=0.7, questions=QUESTIONS, seed=1), family=family)
+    fit.save(tmp_path / "fit.nc")
+    assert vb.load(tmp_path / "fit.nc", parts=family).utility(50) == fit.utility(50)
+    edited = vb.Family("mine", lambda x, w, xp: (w + x) ** 2, [WEALTH])
+    with pytest.raises(vb.InputError, match="not the formula that was fitted"):
+        vb.load(tmp_path / "fit.nc", parts=[edited])
+
+
+@pytest.mark.parametrize("formula", [lambda x, w: x, lambda x, w, xp: x if x < w else w])
+def test_a_formula_that_cannot_run_is_explained(formula):
+    with pytest.raises(vb.InputError, match=r"must take \(x, w, xp\)"):
+        vb.Family("mine", formula, [WEALTH])
+
+
+def test_probabilities_are_not_bought_as_an_asset():
+    table = pd.DataFrame({"probability": [0.3, 0.5, 0.2], "stocks": [0.2, 0.05, -0.3]})
+    with pytest.raises(vb.InputError, match="weights='probability'"):
+        vb.read_returns(table)
+    assert vb.read_returns(table, weights="probability").scenarios.shape == (3, 2)
+
+
+def test_a_trace_is_refused_with_other_answers():
+    one, other = (vb.simulate(np.sqrt, sigma=0.7, questions=QUESTIONS, seed=n) for n in (1, 2))
+    trace = vb.fit_bayes(one, shape="concave", seed=1, progress=False).to_datatree()
+    trace["constant_data"] = xr.Dataset(
+        {"outcomes": (("answer", "lottery", "branch"), one.outcomes)}
+    )
+    trace["observed_data"] = xr.Dataset({"choice": ("answer", one.answers)})
+    assert vb.from_pymc(trace, one).assumptions.shape == "concave"
+    with pytest.raises(vb.InputError, match="other questions or answers"):
+        vb.from_pymc(trace, other)

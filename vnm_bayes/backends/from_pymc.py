@@ -10,6 +10,7 @@ from vnm_bayes.arrays import Floats
 from vnm_bayes.backends.bayes import SETTINGS, monitored, posterior
 from vnm_bayes.backends.mle import estimate
 from vnm_bayes.backends.nuts import STATISTICS
+from vnm_bayes.backends.pymc_model import LOTTERIES
 from vnm_bayes.backends.sampling import convergence
 from vnm_bayes.data.choices import Choices, check_choices
 from vnm_bayes.data.domain import Domain
@@ -73,6 +74,7 @@ def from_pymc(
     check_choices(choices)
     if "posterior" not in getattr(trace, "children", ()):
         raise InputError("The trace has no posterior group; give what pymc.sample returned.")
+    _check_same_answers(trace, choices[choices.answered])
     group = trace["posterior"].to_dataset().transpose("chain", "draw", ...)
     keywords = vars(Assumptions.from_json(_recorded(trace), parts))
     keywords = {name: keywords[name] for name in _recorded(trace)} | assumptions
@@ -106,6 +108,19 @@ def from_pymc(
 
 def _group(trace: "xr.DataTree", name: str) -> dict[Any, Any]:
     return dict(trace.children[name].data_vars) if name in trace.children else {}
+
+
+def _check_same_answers(trace: "xr.DataTree", choices: Choices) -> None:
+    """A trace of `pymc_model` holds the questions and answers on which it was sampled."""
+    held = _group(trace, "constant_data") | _group(trace, "observed_data")
+    if "outcomes" not in held or held["outcomes"].dims != LOTTERIES:
+        return
+    given = {"outcomes": choices.outcomes, "choice": choices.answers}
+    if any(name in held and not np.array_equal(held[name], given[name]) for name in given):
+        raise InputError(
+            "The trace was sampled on other questions or answers than these choices. Give the "
+            "choices that pymc_model was given."
+        )
 
 
 def _recorded(trace: "xr.DataTree") -> dict[str, Any]:

@@ -19,7 +19,7 @@ from vnm_bayes.data.row_labels import find_row_labels
 from vnm_bayes.data.tables import Source, Table, plain
 from vnm_bayes.data.timeline import Timeline, refuse_second_header
 from vnm_bayes.data.units import UNITS, checked_values
-from vnm_bayes.data.weights import Weights, row_weights
+from vnm_bayes.data.weights import Weights, refuse_probabilities, row_weights
 from vnm_bayes.errors import InputError, check_option, check_whole, is_number
 
 CASH = "cash"
@@ -168,6 +168,8 @@ def read_returns(
     _check_assets(table, names)
 
     numbers = read_numbers(table, filter(None, [*names, cash, weight]), decimal)
+    if assets is None and weights is None:
+        refuse_probabilities(table, {name: numbers[name] for name in names})
     values = checked_values(table, {x: numbers[x] for x in filter(None, [*names, cash])}, units)
     likelihoods = row_weights(numbers[weight] if weight else weights, table, labels)
     values, likelihoods = _over_horizon(

@@ -1,5 +1,6 @@
 """How likely each row of a table of returns is."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -29,6 +30,17 @@ def row_weights(weights: Weights | None, table: Table, labels: RowLabels) -> Flo
     if values.shape != (rows,) or not (np.isfinite(values) & (values >= 0)).all():
         raise InputError(f"Scenario weights must be {rows} numbers, one a row, each 0 or more.")
     return values
+
+
+def refuse_probabilities(table: Table, assets: Mapping[str, Floats]) -> None:
+    """A column of the scenarios' probabilities would look like the best asset of all."""
+    for name, values in assets.items():
+        headed = re.match(r"prob|weight|chance|likelihood|p$", name, re.IGNORECASE)
+        if headed and (values >= 0).all() and np.isclose(values.sum(), [1, 100], rtol=0.02).any():
+            raise InputError(
+                f"The column {name!r} of {table.name} adds up as probabilities do. Use "
+                f"read_returns(..., weights={name!r}); or, if it is an asset, list it in assets=."
+            )
 
 
 def _aligned(weights: pd.Series, table: Table, labels: RowLabels) -> pd.Series:

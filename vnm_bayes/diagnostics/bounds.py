@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from vnm_bayes.backends.mle import estimate
+from vnm_bayes.diagnostics.confidence import refuse_pooled
 from vnm_bayes.diagnostics.identification import Spectrum
 from vnm_bayes.errors import InputError, check_level, check_positive
 from vnm_bayes.model.assumptions import Assumptions
@@ -148,6 +149,7 @@ def error_bounds(
     check_fit(fit)
     check_level(level)
     fit.model.require("Each error bound", "convex", "logit")
+    refuse_pooled(fit, "Each error bound")
     if regulariser is not None:
         check_positive("regulariser", regulariser)
     if SHAPES[fit.assumptions.shape].may_fall:

@@ -58,11 +58,7 @@ def confidence_set(fit: Fit, *, level: float = 0.95) -> ConfidenceSet:
     check_fit(fit)
     check_level(level)
     fit.model.require("The confidence set", "convex")
-    if "clusters" in fit.details:
-        raise InputError(
-            "The confidence set's guarantee is for one person, and these answers are pooled. Use "
-            "the fit's own intervals or bootstrap(fit), which allow for that."
-        )
+    refuse_pooled(fit, "The confidence set")
     mle = estimate(fit.choices, fit.assumptions.fixed_in_advance())
     region = mle.uncertainty
     assert isinstance(region, LikelihoodRegion) and region.estimate.problem is not None
@@ -118,3 +114,11 @@ def _flattened(thetas: Curve, fit: Fit) -> Curve:
     share = share_of_line(thetas, fit.assumptions.lipschitz)
     lines = thetas.values[:, -1:] * (thetas.knots - fit.domain.low) / fit.domain.width
     return Curve(thetas.knots, (1 - share) * thetas.values + share * lines)
+
+
+def refuse_pooled(fit: Fit, guarantee: str) -> None:
+    if "clusters" in fit.details:
+        raise InputError(
+            f"{guarantee} is for one person, and these answers are pooled. Use the fit's own "
+            "intervals or bootstrap(fit), which allow for that."
+        )

@@ -147,16 +147,19 @@ class Assumptions:
         return choices
 
     def to_json(self) -> dict[str, Any]:
-        """The keywords as plain data. A user's own formula is code, so only its name is kept."""
+        """The keywords as plain data. A user's own formula is code, so it is only identified."""
         return {
-            name: {"own": value.name} if isinstance(value, Formula) else value
+            name: {"own": value.name, "values": value.fingerprint()}
+            if isinstance(value, Formula)
+            else value
             for name, value in vars(self).items()
         }
 
     @classmethod
     def from_json(cls, saved: dict[str, Any], parts: Iterable[Formula] = ()) -> Self:
         """The inverse of `to_json`, given the user's own formulas."""
-        keywords, own = dict(saved), {part.name: part for part in parts}
+        listed = [parts] if isinstance(parts, Formula) else parts
+        keywords, own = dict(saved), {part.name: part for part in listed}
         for keyword, value in saved.items():
             if isinstance(value, dict) and "own" in value:
                 if value["own"] not in own:
@@ -164,7 +167,12 @@ class Assumptions:
                         f"This fit has your own {keyword}, {value['own']!r}, whose code is not "
                         f"kept with its results. Give it again, as parts=[your_{keyword}]."
                     )
-                keywords[keyword] = own[value["own"]]
+                keywords[keyword] = part = own[value["own"]]
+                if not np.allclose(part.fingerprint(), value["values"], rtol=1e-6, atol=0):
+                    raise InputError(
+                        f"The {keyword} {part.name!r} in parts= is not the formula that was "
+                        "fitted under that name. Give the original, or fit again."
+                    )
         return cls(**keywords)
 
     def __str__(self) -> str:

@@ -28,6 +28,14 @@ class Formula:
                 f"and got {self.name!r}, {self.formula!r} and {self.parameters!r}."
             )
         object.__setattr__(self, "parameters", tuple(self.parameters))
+        try:
+            self.fingerprint()
+        except (TypeError, ValueError) as error:
+            arguments = ", ".join(["x", *(one.name for one in self.parameters), "xp"])
+            raise InputError(
+                f"The formula of {self.name!r} failed: {error}. It must take ({arguments}), and "
+                "work on arrays, so write xp.where in place of if."
+            ) from error
 
     def __call__(self, x: Any, values: Values, xp: Library = np) -> Any:
         """Evaluate the formula.
@@ -60,6 +68,19 @@ class Formula:
             one.name: np.full(one.size or (), one.transform.constrain(one.mean)).tolist()
             for one in self.parameters
         }
+
+    def fingerprint(self) -> list[float]:
+        """Evaluate the formula at a few points, which tell it from another of the same name.
+
+        Returns
+        -------
+        list of float
+            Finite numbers, for a saved file.
+        """
+        values = {one.name: np.full(one.size or (), 0.7) for one in self.parameters}
+        with np.errstate(all="ignore"):
+            heights = self(np.array([-3.0, 0.1, 0.6, 4.0, 300.0]), values)
+        return np.nan_to_num(np.ravel(heights), posinf=0, neginf=0).tolist()
 
     def __str__(self) -> str:
         return self.name

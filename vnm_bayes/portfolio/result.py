@@ -123,9 +123,9 @@ class Portfolio:
             )
         if self._refitted:
             flags["assumed_concave"] = (
-                "A portfolio needs a concave curve. The answers do not reject one, so this person "
-                "was fitted again under it; portfolio.fit is that fit. State shape='concave' to "
-                "fit so from the start."
+                "A portfolio needs a concave curve. The answers show no clear bend the other way, "
+                "so this person was fitted again under it; portfolio.fit is that fit. State "
+                "shape='concave' to fit so from the start."
             )
         if domain.low < 0 < self._investor.market.base:
             flags["losses"] = (

@@ -39,6 +39,8 @@ def bootstrap(
 ) -> Fit:
     """Refit the MLE to many resampled sets of answers, and take percentile intervals.
 
+    Replicates of separated answers hardly vary, so there an interval holds the profile one too.
+
     Parameters
     ----------
     fit : Fit
