@@ -165,7 +165,7 @@ def test_pooled_intervals_are_those_of_the_sandwich(tmp_path):
         vb.confidence_set(vb.fit_mle(choices))
 
 
-@pytest.mark.parametrize("fitter", BACKENDS)
+@pytest.mark.parametrize("fitter", SLOW_POSTERIOR)
 def test_asking_pooled_people_again_alike_teaches_little(fitter):
     once = unlike_people(people=12)
     bands = [

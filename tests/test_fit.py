@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import reference
-from reference import BACKENDS, flags_allowed, person, slow
+from reference import BACKENDS, SLOW_POSTERIOR, flags_allowed, person, slow
 
 import vnm_bayes as vb
 
@@ -62,7 +62,7 @@ def test_reprs_are_short_and_say_what_matters(fit):
         assert all(part in text for part in (fit.method, "2,000", fit.interval_name()))
 
 
-@pytest.mark.parametrize("fitter", BACKENDS)
+@pytest.mark.parametrize("fitter", SLOW_POSTERIOR)
 def test_threads_do_not_disturb_each_other(fitter):
     people = [person(seed=1), person(150, seed=2, power=0.3)]
     with ThreadPoolExecutor(2) as pool:

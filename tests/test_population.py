@@ -203,6 +203,7 @@ def test_what_cannot_be_honoured_is_refused(study, options, message):
         fitted(study.select(person=1))
 
 
+@pytest.mark.slow
 def test_the_command_line_fits_a_study(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     simulated(powers({"<b>": 0.7, "=x": 0.4}, 3)).to_frame().to_csv("study.csv", index=False)
