@@ -50,7 +50,7 @@ def calls(answers, outcomes, folder):
         "pymc_model": lambda: vb.pymc_model(choices),
         "summary, of both": lambda: (fit.summary(), draws.summary()),
         "predict, to_datatree": lambda: (draws.predict(), draws.to_datatree()),
-        "side_by_side": lambda: vb.side_by_side([fit, draws]),
+        "side_by_side": lambda: vb.side_by_side({"MLE": fit, "Posterior": draws}),
         "save, load": lambda: (draws.save(saved), vb.load(saved)),
         "confidence_set, and its band": lambda: vb.confidence_set(fit).band(),
         "error_bounds, identification": lambda: (vb.error_bounds(fit), vb.identification(fit)),

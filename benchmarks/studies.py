@@ -107,7 +107,7 @@ def groups(runs=20):
         )
         people = 0.25 ** np.outer(exponents, crowd)
         truth, spread = np.diff(people.mean(axis=1)).item(), np.sqrt(people.var(axis=1).mean())
-        found, table = population.contrasts([25]).iloc[1], population.to_frame()
+        found, table = population.contrasts([25]).iloc[1], population.to_frame([25])
         rows.append(
             {
                 "planted": truth,
@@ -146,7 +146,7 @@ def timing():
             row["people flagged"] = table["flags"].str.contains("sampling").sum()
             if name == "tom2007":
                 ratios = table["loss aversion at 10"]
-                row["loss aversion"] = ratios.fillna(np.inf).median()
+                row["loss aversion"] = ratios.median()
             rows[name, shape] = row | {"flags": " ".join(population.flags)}
     show("fit_population at its defaults", pd.DataFrame(rows).T.infer_objects())
 

@@ -65,3 +65,9 @@ def test_a_trace_is_refused_with_other_answers():
     assert vb.from_pymc(trace, one).assumptions.shape == "concave"
     with pytest.raises(vb.InputError, match="other questions or answers"):
         vb.from_pymc(trace, other)
+
+
+def test_a_table_of_people_gives_utility_where_asked():
+    one = vb.simulate(np.sqrt, sigma=0.7, questions=QUESTIONS, seed=1).to_frame()
+    fits = vb.fit_each(vb.read_choices(one.assign(person=np.arange(200) % 2)), shape="concave")
+    assert fits.to_frame([25]).loc[1, "u(25)"] == pytest.approx(fits[1].utility(25))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.backends.bayes import infer, prior_for
@@ -53,11 +54,13 @@ class Fits(Mapping[Hashable, Fit]):
         """The people who could not be fitted, and why."""
         return {person: why for person, why in self._results.items() if isinstance(why, str)}
 
-    def to_frame(self, *, level: float = 0.9) -> pd.DataFrame:
+    def to_frame(self, outcomes: ArrayLike | None = None, *, level: float = 0.9) -> pd.DataFrame:
         """Tabulate each person's ``answers``, `Fit.summary`, ``shape``, ``flags`` and ``error``.
 
         Parameters
         ----------
+        outcomes : array_like, optional
+            Where to give utility. By default, at the quartiles of the outcomes asked about.
         level : float
             The level of the intervals, between 0 and 1.
 
@@ -67,10 +70,12 @@ class Fits(Mapping[Hashable, Fit]):
             A row for each person, even one whose fit failed. Each quantity has its estimate, then
             ``lower`` and ``upper`` columns.
         """
-        cases = [(result, self._outcomes, level) for result in self._results.values()]
+        first = next(iter(self.values()))
+        points = self._outcomes if outcomes is None else first.domain.check(outcomes).ravel()
+        cases = [(result, points, level) for result in self._results.values()]
         check_level(level)
         rows = run_all(person_row, cases, self._jobs, "Intervals", self._progress)
-        return people_table(rows, self._results, next(iter(self.values())).interval_name(level))
+        return people_table(rows, self._results, first.interval_name(level))
 
     def _counts(self) -> str:
         counts = Counter(code for fit in self.values() for code in fit.flags)

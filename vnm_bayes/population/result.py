@@ -177,11 +177,13 @@ class Population(Mapping[Hashable, Fit]):
         }
         return pd.concat(tables, names=[self.by])
 
-    def to_frame(self, *, level: float = 0.9) -> pd.DataFrame:
+    def to_frame(self, outcomes: ArrayLike | None = None, *, level: float = 0.9) -> pd.DataFrame:
         """Tabulate each person's group, ``answers``, `Fit.summary` and ``flags``.
 
         Parameters
         ----------
+        outcomes : array_like, optional
+            Where to give utility. By default, at the quartiles of the outcomes asked about.
         level : float
             The level of the intervals, between 0 and 1.
 
@@ -195,11 +197,13 @@ class Population(Mapping[Hashable, Fit]):
         --------
         >>> population.to_frame()["answers"].tolist()
         [200.0, 200.0, 200.0]
+        >>> "u(25) lower" in population.to_frame([25])
+        True
         """
         check_level(level)
         people = tracked(self, "People", self._progress)
-        outcomes = self._outcomes(None)
-        rows = [person_row(_uncached_copy(self[person]), outcomes, level) for person in people]
+        points = self._outcomes(outcomes)
+        rows = [person_row(_uncached_copy(self[person]), points, level) for person in people]
         table = people_table(rows, self, interval_name(Draws.kind, level)).drop(
             columns=["shape", "error"]
         )
