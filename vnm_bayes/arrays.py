@@ -39,3 +39,16 @@ def freeze(*arrays: np.ndarray) -> None:
     """Make arrays read-only, so that the objects that hold them are immutable."""
     for array in arrays:
         array.flags.writeable = False
+
+
+def on_unit_interval(points: Floats) -> Floats:
+    """Rising points, rescaled to run from 0 to 1."""
+    return np.asarray((points - points[0]) / (points[-1] - points[0]))
+
+
+def random_successes(
+    counts: Floats, chances: Floats | float, sets: int, rng: np.random.Generator
+) -> Floats:
+    """Binomial draws, of shape (sets, questions). A fractional count is drawn whole, and scaled."""
+    whole = np.ceil(counts).astype(int)
+    return np.asarray(rng.binomial(whole, chances, (sets, len(whole))) / whole * counts)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from vnm_bayes.arrays import on_unit_interval
 from vnm_bayes.backends.chance import better_than_chance
 from vnm_bayes.backends.shape_tests import REJECTED, gain_from_other_bends
 from vnm_bayes.model.assumptions import Assumptions
@@ -17,7 +18,7 @@ def answer_flags(best: LikelihoodRegion, assumptions: Assumptions) -> dict[str, 
     if not theta.values[-1] or not better_than_chance(best.search.trials):
         flags |= flag("no_signal")
     if theta.values[-1] and assumptions.shape == "concave" and len(theta.knots) > 2:
-        line = (theta.knots - theta.knots[0]) / np.ptp(theta.knots)
+        line = on_unit_interval(theta.knots)
         flags |= flag("linear") if np.abs(theta.normalised().values - line).max() < 1e-6 else {}
     if assumptions.reason is None and (gain := gain_from_other_bends(best)) > REJECTED:
         flags |= flag("shape_rejected", shape=assumptions.shape, gain=gain)

@@ -7,7 +7,7 @@ the same questions (Dwass, 1957).
 
 import numpy as np
 
-from vnm_bayes.arrays import Floats
+from vnm_bayes.arrays import Floats, on_unit_interval, random_successes
 from vnm_bayes.model.trials import Trials
 
 # The share of guessers who pass.
@@ -20,7 +20,7 @@ SAMPLE = 2000
 
 
 def better_than_chance(trials: Trials) -> bool:
-    line = (trials.grid - trials.grid[0]) / np.ptp(trials.grid)
+    line = on_unit_interval(trials.grid)
     if trials.centred @ _standardised(trials, line) > CERTAIN:
         return True
     some = trials[:: 1 + len(trials) // SAMPLE]
@@ -28,9 +28,8 @@ def better_than_chance(trials: Trials) -> bool:
     observed = (some.centred @ directions).max()
     if observed > CERTAIN:
         return True
-    counts = np.ceil(some.counts).astype(int)
-    heads = np.random.default_rng(0).binomial(counts, 0.5, (FLIPS, len(counts)))
-    guessed = ((heads / counts - 0.5) * some.counts @ directions).max(axis=1)
+    heads = random_successes(some.counts, 0.5, FLIPS, np.random.default_rng(0))
+    guessed = ((heads - some.counts / 2) @ directions).max(axis=1)
     return bool(1 + (guessed >= observed - 1e-9).sum() <= SIZE * (FLIPS + 1))
 
 

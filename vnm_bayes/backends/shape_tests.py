@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from vnm_bayes.arrays import Floats
+from vnm_bayes.arrays import Floats, on_unit_interval
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.shapes import Shape
 from vnm_bayes.model.utility import FreeForm
@@ -52,7 +52,7 @@ def _maximum(
 
 def _other_bends(grid: Floats, pivot: float) -> Curve:
     """A parabola, and a kink at each quartile of the outcomes and at zero."""
-    line = (grid - grid[0]) / (grid[-1] - grid[0])
+    line = on_unit_interval(grid)
     kinks = line[len(grid) * np.arange(1, 4) // 4]
     kinks = np.append(kinks, -grid[0] / (grid[-1] - grid[0]))
     kinks = kinks[(kinks > 0) & (kinks < 1), None]

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from vnm_bayes.arrays import Floats
+from vnm_bayes.arrays import Floats, on_unit_interval
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.design.particles import Particles
 from vnm_bayes.model.curve import Curve, onto_knots
@@ -58,7 +58,7 @@ class BestPortfolio:
     def on(cls, prior: JointPrior, market: Market, rng: np.random.Generator) -> Self:
         """The menu is cash, and the best portfolio for smooth curves and for draws of the prior."""
         knots = prior.model.utility.knots
-        smooth = -np.expm1(-np.outer(np.geomspace(0.2, 20, 14), (knots - knots[0]) / np.ptp(knots)))
+        smooth = -np.expm1(-np.outer(np.geomspace(0.2, 20, 14), on_unit_interval(knots)))
         menu = [market.cash] + [
             maximise_by_cuts(market, Curve(knots, values).normalised(), 1e-5)[0]
             for values in (*smooth, *prior.draw(18, rng)["utility"])

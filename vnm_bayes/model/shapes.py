@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from vnm_bayes.arrays import Floats, Indices
+from vnm_bayes.arrays import Floats, Indices, on_unit_interval
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.model.curve import Curve
 
@@ -106,7 +106,7 @@ class Cone:
 
     @property
     def line(self) -> Floats:
-        return np.asarray((self.grid - self.grid[0]) / (self.grid[-1] - self.grid[0]))
+        return on_unit_interval(self.grid)
 
     def basis(self, which: Indices | slice = slice(None)) -> Floats:
         """The chosen ramps on the grid, one to a row."""

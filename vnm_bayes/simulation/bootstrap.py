@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from vnm_bayes.arrays import Floats
+from vnm_bayes.arrays import Floats, random_successes
 from vnm_bayes.backends.mle import estimate
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.seeds import Seed, whole_seed
@@ -113,9 +113,8 @@ def bootstrap(
 def _by_model(best: LikelihoodRegion) -> Resampler:
     trials, person = best.search.trials, best.point
     chances = special.expit(person.model.log_odds(person.values, trials))
-    counts = np.ceil(trials.counts).astype(int)
     return lambda rng: replace(
-        trials, successes=rng.binomial(counts, chances) / counts * trials.counts
+        trials, successes=random_successes(trials.counts, chances, 1, rng)[0]
     )
 
 

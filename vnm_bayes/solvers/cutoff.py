@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
+from vnm_bayes.arrays import random_successes
 from vnm_bayes.errors import SolverError
 from vnm_bayes.solvers.newton import maximise
 from vnm_bayes.solvers.problem import Problem, Solution
@@ -27,9 +28,9 @@ def simulated_drop(problem: Problem, truth: Solution, level: float) -> float:
     """The drop in log-likelihood that marks the interval's lower end, were this curve the truth."""
     likelihood, pinned = problem.likelihood, problem.pinned(truth.precision)
     chances = special.expit(likelihood.link.log_odds(likelihood.design @ truth.theta, np))
-    counts, rng, roots = np.ceil(likelihood.counts).astype(int), np.random.default_rng(0), []
-    for heads in rng.binomial(counts, chances, (REPLICATES, len(counts))):
-        simulated = replace(likelihood, successes=heads / counts * likelihood.counts)
+    rng, roots = np.random.default_rng(0), []
+    for successes in random_successes(likelihood.counts, chances, REPLICATES, rng):
+        simulated = replace(likelihood, successes=successes)
         try:
             held = maximise(replace(pinned, likelihood=simulated), truth, 0.05)
             free = maximise(replace(problem, likelihood=simulated), held, 0.05)
