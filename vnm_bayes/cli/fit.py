@@ -5,8 +5,8 @@ from pathlib import Path
 
 import vnm_bayes as vb
 from vnm_bayes.cli import person, study
-from vnm_bayes.cli.arguments import FILE_OPTIONS
 from vnm_bayes.cli.destinations import FIT_FILES, ResultFolder
+from vnm_bayes.cli.options.values import FILE_OPTIONS
 from vnm_bayes.cli.output import say
 from vnm_bayes.data.sources import matching_files
 from vnm_bayes.errors import InputError, check_level

@@ -3,8 +3,8 @@
 from argparse import Namespace
 
 import vnm_bayes as vb
-from vnm_bayes.cli.arguments import FILE_OPTIONS
 from vnm_bayes.cli.destinations import check_outputs
+from vnm_bayes.cli.options.values import FILE_OPTIONS
 from vnm_bayes.cli.output import figure, say, write_csv
 from vnm_bayes.errors import InputError
 from vnm_bayes.result.interval import number
