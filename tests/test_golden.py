@@ -15,6 +15,7 @@ import vnm_bayes as vb
 GOLDEN = Path(__file__).parent / "saved" / "golden.json"
 MIXED, WEALTH = {"domain": (-60, 100)}, {"domain": (20_000, 90_000), "power": 0.6}
 CRRA, CARA, PRELEC = {"family": "crra"}, {"family": "cara"}, {"weighting": "prelec"}
+PRELEC |= {"ranking": "joint"}  # as version 0.2.0 ranked
 # The keywords of the simulated person, and those of the fit.
 CASES = {
     "concave": ({}, {}),

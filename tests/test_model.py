@@ -19,9 +19,7 @@ from vnm_bayes.backends.density import PersonDensity
 from vnm_bayes.backends.ops import LogitLikelihood
 from vnm_bayes.backends.tensors import Tracer
 from vnm_bayes.model.assumptions import Assumptions
-from vnm_bayes.model.links import LOGIT
 from vnm_bayes.model.prior import joint_prior
-from vnm_bayes.model.rules import RandomUtility
 from vnm_bayes.model.trials import Trials
 
 UTILITIES = [{}, {"shape": "increasing"}, {"family": "crra"}, {"family": "cara"}]
@@ -173,20 +171,3 @@ def test_the_prior_has_its_shape_on_any_outcomes_and_ignores_the_answers(seed, s
     above_chord = curves[:, 1:-1] - (1 - share) * curves[:, :-2] - share * curves[:, 2:]
     signs = {"concave": 1, "convex": -1, "s-shaped": np.sign(knots[1:-1]), "increasing": 0}
     assert (above_chord * signs[shape]).min() > -1e-12
-
-
-def test_a_rule_can_wrap_a_rule():
-    """Contextual utility, which needs the range of each question, as a rule from outside."""
-
-    class Contextual(RandomUtility):
-        def log_odds(self, comparison, values, xp):
-            scaled = comparison.difference / comparison.utility_range()
-            return super().log_odds(comparison._replace(difference=scaled), values, xp)
-
-    prior = prior_of({"family": "crra"})
-    model = replace(prior.model, rule=Contextual(LOGIT))
-    values = {"r": 0.0, "lambda": 1.0, "precision": 3.0}
-    a, b = (CHOICES.outcomes * CHOICES.probabilities).sum(axis=-1).T
-    expected = 3 * (a - b) / np.ptp(CHOICES.outcomes, axis=(1, 2))
-    assert model.log_odds(values, Trials.asked(CHOICES)) == pytest.approx(expected)
-    assert model.formula(values, CHOICES.outcomes, CHOICES.probabilities) == pytest.approx(expected)

@@ -15,7 +15,7 @@ from vnm_bayes.result import netcdf
 from vnm_bayes.result.confidence_set import ConfidenceSet
 from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.fit import Fit
-from vnm_bayes.result.migration import upgraded
+from vnm_bayes.result.migration import upgraded, with_ranking
 from vnm_bayes.result.region import LikelihoodRegion
 from vnm_bayes.result.replicates import Replicates
 
@@ -48,7 +48,7 @@ def load(path: str | PathLike[str], *, parts: Iterable[Formula] = ()) -> Fit | P
     """
     with netcdf.read(path) as (kind, groups, facts, version):
         choices = netcdf.choices_from(groups["choices"])
-        assumptions = Assumptions.from_json(facts["assumptions"], parts)
+        assumptions = Assumptions.from_json(with_ranking(facts["assumptions"]), parts)
         model, prior = assumptions.model(choices.domain), None
         if version < 3:
             groups = upgraded(groups, assumptions, model)

@@ -1,5 +1,6 @@
 """The posterior over utility curves."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -57,6 +58,13 @@ def fit_bayes(
     family: str | Family | None = None,
     noise: str | None = None,
     weighting: str | Weighting | None = None,
+    loss_weighting: str | Weighting | None = None,
+    ranking: str | None = None,
+    lapse: bool | None = None,
+    bias: bool | None = None,
+    context: bool | None = None,
+    wealth: float | None = None,
+    fixed: Mapping[str, float] | None = None,
     prior: Beliefs = None,
     draws: int | None = None,
     chains: int = 4,
@@ -88,6 +96,20 @@ def fit_bayes(
     noise : str, optional
         As for `fit_mle`.
     weighting : str or Weighting, optional
+        As for `fit_mle`, or "free" for any rising function.
+    loss_weighting : str or Weighting, optional
+        As for `fit_mle`.
+    ranking : str, optional
+        As for `fit_mle`.
+    lapse : bool, optional
+        As for `fit_mle`.
+    bias : bool, optional
+        As for `fit_mle`.
+    context : bool, optional
+        As for `fit_mle`.
+    wealth : float, optional
+        As for `fit_mle`.
+    fixed : mapping, optional
         As for `fit_mle`.
     prior : Prior or Population, optional
         A population also gives the domain and the assumptions.

@@ -1,5 +1,6 @@
 """The paper's maximum-likelihood estimator."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,8 +17,9 @@ from vnm_bayes.model.weighting import Weighting
 from vnm_bayes.result.clustering import Clusters
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.flags import flag
-from vnm_bayes.result.region import LikelihoodRegion, search_for
+from vnm_bayes.result.region import LikelihoodRegion
 from vnm_bayes.solvers.conic import CONIC_SOLVERS, maximise_conic
+from vnm_bayes.solvers.nested import maxima
 from vnm_bayes.solvers.search import Estimate, Point
 
 # Equally good curves that differ by more than this in utility make a fit "unidentified".
@@ -37,6 +39,13 @@ def fit_mle(
     family: str | Family | None = None,
     noise: str | None = None,
     weighting: str | Weighting | None = None,
+    loss_weighting: str | Weighting | None = None,
+    ranking: str | None = None,
+    lapse: bool | None = None,
+    bias: bool | None = None,
+    context: bool | None = None,
+    wealth: float | None = None,
+    fixed: Mapping[str, float] | None = None,
     solver: str = "newton",
 ) -> Fit:
     """Estimate one person's utility and noise by maximum likelihood.
@@ -64,14 +73,32 @@ def fit_mle(
         Fixes the noise scale.
     family : str or Family, optional
         A formula in place of a shape: "crra" for ``x**(1 - r) / (1 - r)``, "cara" for
-        ``(1 - exp(-a x)) / a``, or your own. Under the first two, a loss is ``lambda`` times as
-        bad as a gain of its size is good.
+        ``(1 - exp(-a x)) / a``, or your own. Under those two, a loss is ``lambda`` times as bad as
+        a gain of its size is good. "prospect" is ``x**(1 - r)`` for gains, and
+        ``-lambda (-x)**(1 - r_loss)`` for losses (Tversky and Kahneman, 1992).
     noise : str, optional
         "logit" by default. Under "probit", A is chosen with probability
         ``Phi((E u(A) - E u(B)) / (sigma sqrt(2)))``.
     weighting : str or Weighting, optional
-        Rank-dependent probability weighting: "prelec" for ``w(p) = exp(-(-log p)**gamma)``
-        (Prelec, 1998), or your own.
+        Probability weighting: "prelec" for ``w(p) = exp(-(-log p)**gamma)``, "prelec2" for
+        ``exp(-delta (-log p)**gamma)`` (Prelec, 1998), "tk" for
+        ``p**gamma / (p**gamma + (1 - p)**gamma)**(1 / gamma)``, or your own.
+    loss_weighting : str or Weighting, optional
+        Gives losses a weighting of their own, whose parameters' names end in ``_loss``.
+    ranking : {"sign", "joint"}, optional
+        Under a weighting, gains and losses are ranked apart by default, as in cumulative prospect
+        theory. "joint" ranks them together, as in rank-dependent utility (Quiggin, 1982).
+    lapse : bool, optional
+        Estimates ``lapse``, the share of answers that are coin flips.
+    bias : bool, optional
+        Estimates ``bias``, which is added to ``(V(A) - V(B)) / sigma``, and so favours option A.
+    context : bool, optional
+        Estimates ``context``. The noise is then ``sigma * range**context``, where the range is u
+        of a question's best outcome less u of its worst. 1 is contextual utility (Wilcox, 2011).
+    wealth : float, optional
+        Background wealth, which a `family` adds to every outcome.
+    fixed : mapping, optional
+        Holds named parameters at values, as in ``{"lambda": 1}`` or ``{"context": 1}``.
     solver : str, default "newton"
         "ecos" and "clarabel" solve the paper's conic program (16), far more slowly.
 
@@ -79,8 +106,9 @@ def fit_mle(
     -------
     Fit
         With profile-likelihood intervals. ``details["gap"]`` is a proven bound on how far its
-        log-likelihood is below the highest. With a `family` or a `weighting` there is no such
-        proof: their parameters are searched over a wide range.
+        log-likelihood is below the highest. With a family, a weighting, a lapse, a bias or a
+        context there is no such proof. The maximum is then searched for, starting from those of
+        the models that have one part fewer.
 
     Warns
     -----
@@ -96,6 +124,7 @@ def fit_mle(
     0.5
     """
     assumptions = Assumptions.given(**keywords_in(locals()))
+    assumptions.check_searchable()
     choices = assumptions.admit(choices, domain)
     return warned(estimate(choices, with_shape(choices, assumptions), solver))
 
@@ -136,15 +165,14 @@ def _maximum(
     choices: Choices, assumptions: Assumptions, solver: str = "newton"
 ) -> tuple[LikelihoodRegion, Estimate]:
     check_option("solver", solver, ["newton", *CONIC_SOLVERS])
-    model = assumptions.model(choices.domain)
     if solver != "newton":
+        model = assumptions.model(choices.domain)
         model.require(f"The conic program of solver={solver!r}", "convex", "logit")
-    search = search_for(model, choices)
-    maxima = search.maxima()
-    found = search.estimate(maxima[0])
+    search, peaks = maxima(assumptions.with_formulas(), choices)
+    found = search.estimate(peaks[0])
     if solver != "newton":
         found = found._replace(point=_solved_by_cones(found, solver))
-    coordinates = np.array([one.coordinates for one in maxima])
+    coordinates = np.array([one.coordinates for one in peaks])
     others = coordinates[(np.abs(coordinates - found.point.coordinates) > 0.05).any(axis=1)]
     return LikelihoodRegion(
         search, found.point, found.supremum, others, Clusters.of(choices)

@@ -1,5 +1,6 @@
 """The model of one person in PyMC: the reference, to read and to extend."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -66,6 +67,13 @@ def pymc_model(
     family: str | Family | None = None,
     noise: str | None = None,
     weighting: str | Weighting | None = None,
+    loss_weighting: str | Weighting | None = None,
+    ranking: str | None = None,
+    lapse: bool | None = None,
+    bias: bool | None = None,
+    context: bool | None = None,
+    wealth: float | None = None,
+    fixed: Mapping[str, float] | None = None,
     prior: Beliefs = None,
 ) -> "pm.Model":
     """Return the PyMC model whose posterior `fit_bayes` samples, for the same arguments.
@@ -93,6 +101,20 @@ def pymc_model(
     noise : str, optional
         As for `fit_mle`.
     weighting : str or Weighting, optional
+        As for `fit_mle`, or "free" for any rising function.
+    loss_weighting : str or Weighting, optional
+        As for `fit_mle`.
+    ranking : str, optional
+        As for `fit_mle`.
+    lapse : bool, optional
+        As for `fit_mle`.
+    bias : bool, optional
+        As for `fit_mle`.
+    context : bool, optional
+        As for `fit_mle`.
+    wealth : float, optional
+        As for `fit_mle`.
+    fixed : mapping, optional
         As for `fit_mle`.
     prior : Prior or Population, optional
         As for `fit_bayes`.
@@ -128,7 +150,7 @@ def _random_variables(prior: JointPrior, xp: Tensors) -> dict[str, Any]:
     if independent and not (prior.floor or prior.lambda_at_ends):
         deviations = np.abs(prior.root).sum(axis=1)
         return {
-            one.name: _variable(one, prior.mean[place], deviations[place], xp)
+            one.name: _variable(one, prior.transform(one), prior.mean[place], deviations[place], xp)
             for one, place in prior.places.items()
         }
     # Under a population, the parameters are correlated.
@@ -137,13 +159,15 @@ def _random_variables(prior: JointPrior, xp: Tensors) -> dict[str, Any]:
     return {name: pm.Deterministic(name, value) for name, value in values.items()}
 
 
-def _variable(parameter: Parameter, mean: Any, deviation: Any, xp: Tensors) -> Any:
+def _variable(
+    parameter: Parameter, transform: Transform, mean: Any, deviation: Any, xp: Tensors
+) -> Any:
     """A random variable under the parameter's own name, where PyMC has its distribution."""
     import pymc as pm
 
-    name, transform = parameter.name, parameter.transform
+    name = parameter.name
     if parameter.fixed:
-        return pm.Data(name, parameter.bounds[0])
+        return pm.Data(name, np.full(parameter.size or (), parameter.bounds[0]))
     dims = None
     if parameter.size:
         pm.modelcontext(None).add_coord(dims := f"{name}_index", np.arange(parameter.size))

@@ -48,6 +48,8 @@ class Tracer(Tensors):
     `inputs` maps each of them to its value.
     """
 
+    traces = True
+
     def __init__(self) -> None:
         super().__init__()
         self.inputs: dict[Any, np.ndarray] = {}

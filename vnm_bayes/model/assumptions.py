@@ -1,7 +1,7 @@
 """The keywords of the fit functions, and the one place where they become a `Model`."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
@@ -10,18 +10,19 @@ from numpy.typing import ArrayLike
 
 from vnm_bayes.data.choices import Choices, check_choices
 from vnm_bayes.data.domain import Domain
-from vnm_bayes.errors import InputError, check_option, check_positive
+from vnm_bayes.errors import InputError, check_option, check_positive, is_number
 from vnm_bayes.model.families import FAMILIES
 from vnm_bayes.model.formula import Formula
 from vnm_bayes.model.links import LINKS
 from vnm_bayes.model.model import Model
-from vnm_bayes.model.rules import PRECISION, RandomUtility
+from vnm_bayes.model.ranking import RANKINGS, RankDependence
+from vnm_bayes.model.rules import EXTENSIONS, PRECISION, ChoiceRule
 from vnm_bayes.model.shapes import SHAPES
 from vnm_bayes.model.utility import Family, FreeForm, Parametric
 from vnm_bayes.model.weighting import WEIGHTINGS, Weighting
 
-# The keywords that replace a part of the paper's model.
-PARTS = ("family", "noise", "weighting")
+# The keywords that only limit the paper's model. The others change its parts.
+LIMITS = ("shape", "lipschitz", "max_precision", "sigma")
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,13 @@ class Assumptions:
     family: str | Family | None = None
     noise: str = "logit"
     weighting: str | Weighting | None = None
+    loss_weighting: str | Weighting | None = None
+    ranking: str = "sign"
+    lapse: bool = False
+    bias: bool = False
+    context: bool = False
+    wealth: float | None = None
+    fixed: Mapping[str, float] = field(default_factory=dict, hash=False)
     reason: str | None = field(default=None, compare=False)
 
     @classmethod
@@ -65,13 +73,26 @@ class Assumptions:
         """For a guarantee, which does not hold under a shape that the answers chose."""
         return self.shaped("increasing", "a guarantee needs a shape that is fixed in advance")
 
+    def with_formulas(self) -> Self:
+        """For the MLE that guides a posterior: a formula stands in for a free weighting."""
+        free = [name for name in ("weighting", "loss_weighting") if getattr(self, name) == "free"]
+        return replace(self, **dict.fromkeys(free, "prelec2")) if free else self  # type: ignore[arg-type]
+
+    def check_searchable(self) -> None:
+        if self.with_formulas() != self:
+            raise InputError(
+                "A 'free' weighting needs a prior, so the MLE cannot have one. Use fit_bayes or "
+                "fit_population, or a formula such as 'prelec2'."
+            )
+
     def __post_init__(self) -> None:
         check_option("shape", self.shape, SHAPES)
         check_option("noise", self.noise, LINKS)
         if not isinstance(self.family, Family | None):
             check_option("family", self.family, FAMILIES)
-        if not isinstance(self.weighting, Weighting | None):
-            check_option("weighting", self.weighting, WEIGHTINGS)
+        self._check_weightings()
+        self._check_wealth()
+        self._check_fixed()
         if self.family and (self.shape != "increasing" or self.lipschitz is not None):
             raise InputError(
                 f"family={self.family!r} sets the curve's shape and slopes, and may bend either "
@@ -87,34 +108,110 @@ class Assumptions:
                 f"{self.max_precision:g} caps it; give only one of them."
             )
 
+    def _check_weightings(self) -> None:
+        check_option("ranking", self.ranking, RANKINGS)
+        for name in ("weighting", "loss_weighting"):
+            if not isinstance(getattr(self, name), Weighting | None):
+                check_option(name, getattr(self, name), WEIGHTINGS)
+        if self.loss_weighting and not (self.weighting and self.ranking == "sign"):
+            raise InputError(
+                f"loss_weighting={self.loss_weighting!r} needs a weighting= for gains, and losses "
+                "that are ranked apart; give weighting=, and leave out ranking='joint'."
+            )
+        if self.ranking == "joint" and not self.weighting:
+            raise InputError("ranking='joint' is for probability weighting; give weighting= too.")
+
+    def _check_wealth(self) -> None:
+        if self.wealth is None:
+            return
+        if not is_number(self.wealth):
+            raise InputError(f"wealth={self.wealth!r} is not a sum of money; give a number.")
+        object.__setattr__(self, "wealth", float(self.wealth))
+        if self.family in (None, "prospect"):
+            raise InputError(
+                f"wealth={self.wealth:g} is for family='crra', 'cara' or your own. A free-form "
+                "curve has no need of it, and prospect theory values changes; leave it out."
+            )
+
+    def _check_fixed(self) -> None:
+        if not (isinstance(self.fixed, Mapping) and all(map(is_number, self.fixed.values()))):
+            raise InputError(
+                f"fixed={self.fixed!r} needs a number for each name, as in {{'lambda': 1}}."
+            )
+        fixed = {name: float(value) for name, value in self.fixed.items()}
+        for name in fixed.keys() & {"sigma", "precision"}:
+            check_positive(f"fixed[{name!r}]", value := fixed.pop(name))
+            if self.sigma is not None:
+                raise InputError("The noise is fixed twice; give only sigma=.")
+            object.__setattr__(self, "sigma", value if name == "sigma" else 1 / value)
+        object.__setattr__(self, "fixed", fixed)
+        for name in (one.name for one in EXTENSIONS):
+            if not isinstance(on := getattr(self, name), bool | np.bool_):
+                raise InputError(
+                    f"{name}={on!r} must be True or False. To hold it at a value, give "
+                    f"fixed={{{name!r}: {on if is_number(on) else 0.1}}}."
+                )
+            object.__setattr__(self, name, bool(on) or name in fixed)
+
     def model(self, domain: Domain) -> Model:
         """The model that these keywords stand for."""
-        utility: FreeForm | Parametric
+        extensions = tuple(one for one in EXTENSIONS if getattr(self, one.name))
+        if self.context and SHAPES[self.shape].may_fall:
+            raise InputError(
+                "context=True needs a utility that never falls; use shape='increasing'."
+            )
+        rule = ChoiceRule(LINKS[self.noise], extensions)
+        model = Model(self._utility(domain), self._weighting(domain), rule)
+        return replace(model, bounds=self._bounds(model))
+
+    def _utility(self, domain: Domain) -> FreeForm | Parametric:
         if self.family is None:
-            utility = FreeForm(SHAPES[self.shape], np.array(domain), self.lipschitz)
-        elif isinstance(self.family, Family):
-            utility = Parametric(self.family, domain)
-            utility.check()
-        else:
-            utility = Parametric(FAMILIES[self.family](domain), domain)
-        weighting = (
-            WEIGHTINGS[self.weighting] if isinstance(self.weighting, str) else self.weighting
+            return FreeForm(SHAPES[self.shape], np.array(domain), self.lipschitz)
+        wealth = self.wealth or 0.0
+        if wealth and wealth + domain.low < 0:
+            raise InputError(
+                f"With wealth={wealth:g}, the outcome {domain.low:g} leaves less than nothing; "
+                f"give a wealth of at least {-domain.low:g}."
+            )
+        if isinstance(self.family, Family):
+            own = Parametric(self.family, domain, wealth)
+            own.check()
+            return own
+        final = Domain(wealth + domain.low, wealth + domain.high)
+        return Parametric(FAMILIES[self.family](final), domain, wealth)
+
+    def _weighting(self, domain: Domain) -> RankDependence | None:
+        gains, losses = (
+            WEIGHTINGS[one] if isinstance(one, str) else one
+            for one in (self.weighting, self.loss_weighting)
         )
+        if gains is None:
+            return None
+        if losses is not None and domain.low >= 0:
+            raise InputError(
+                f"loss_weighting={losses.name!r} needs losses, and the domain is {domain}; "
+                "leave it out."
+            )
+        return RankDependence(gains, losses, self.ranking == "sign", float(np.clip(0, *domain)))
+
+    def _bounds(self, model: Model) -> dict[str, tuple[float, float]]:
         bounds = {}
+        for name, value in self.fixed.items():
+            model.parameter(name, "fixed=").check_value(value, f"fixed={{{name!r}: {value:g}}}")
+            bounds[name] = (value, value)
         if self.sigma is not None:
             bounds["precision"] = (1 / self.sigma, 1 / self.sigma)
         elif self.max_precision is not None:
-            bounds["precision"] = (
-                min(PRECISION.bounds[0], self.max_precision / 2),
-                self.max_precision,
-            )
-        return Model(utility, weighting, RandomUtility(LINKS[self.noise]), bounds)
+            lowest = min(PRECISION.bounds[0], self.max_precision / 2)
+            bounds["precision"] = (lowest, self.max_precision)
+        return bounds
 
     @property
     def parts(self) -> dict[str, Any]:
         """Where this is not the paper's model."""
-        given = {name: getattr(self, name) for name in PARTS}
-        return {name: value for name, value in given.items() if value != getattr(Assumptions, name)}
+        papers = Assumptions()
+        given = {name: getattr(self, name) for name in KEYWORDS if name not in LIMITS}
+        return {name: value for name, value in given.items() if value != getattr(papers, name)}
 
     @property
     def labels(self) -> list[str]:
@@ -176,10 +273,14 @@ class Assumptions:
         return cls(**keywords)
 
     def __str__(self) -> str:
-        limits = [f"{k}={v:g}" for k, v in vars(self).items() if isinstance(v, float)]
-        parts = [f"{value} {name}" for name, value in self.parts.items()]
+        numbers = {k: v for k, v in vars(self).items() if isinstance(v, float)} | dict(self.fixed)
+        parts = [
+            name if value is True else f"{value} {name.replace('_', ' ')}"
+            for name, value in self.parts.items()
+            if name not in (*numbers, "fixed")
+        ]
         shape = [] if self.family else [self.shape]
-        return ", ".join(shape + parts + limits)
+        return ", ".join(shape + parts + [f"{name}={value:g}" for name, value in numbers.items()])
 
 
 KEYWORDS = [one.name for one in fields(Assumptions) if one.name != "reason"]

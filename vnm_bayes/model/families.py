@@ -1,10 +1,11 @@
-"""Constant relative and constant absolute risk aversion (Pratt, 1964).
+"""Constant relative and absolute risk aversion (Pratt, 1964), and prospect theory's value function.
 
 Each formula is for the size of a gain. A loss of that size is ``lambda`` times as bad as the gain
 is good (Tversky and Kahneman, 1992).
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.model.parameter import Z_90, Library, Parameter, Transform
+from vnm_bayes.model.ranking import LOSS
 from vnm_bayes.model.utility import Family
 
 LOSS_AVERSION = Parameter("lambda", neutral=1, prior=(0.3, 6), bounds=(0, 1e6), transform="log")
@@ -35,7 +37,20 @@ def cara(domain: Domain) -> Family:
     return _reflected("cara", partial(_exponential, smallest, largest), a, domain)
 
 
-FAMILIES: dict[str, Callable[[Domain], Family]] = {"crra": crra, "cara": cara}
+def prospect(domain: Domain) -> Family:
+    """``x**(1 - r)`` for gains, and ``-lambda (-x)**(1 - r_loss)`` for losses."""
+    common = crra(domain)
+    if LOSS_AVERSION not in common.parameters:
+        return Family("prospect", common.formula, common.parameters)
+    r = common.parameters[0]
+    return Family("prospect", _two_powers, [r, replace(r, name="r" + LOSS), LOSS_AVERSION])
+
+
+FAMILIES: dict[str, Callable[[Domain], Family]] = {"crra": crra, "cara": cara, "prospect": prospect}
+
+
+def _two_powers(x: Any, r: Any, r_loss: Any, ratio: Any, xp: Library) -> Any:
+    return xp.where(x < 0, -ratio, 1) * xp.abs(x) ** (1 - xp.where(x < 0, r_loss, r))
 
 
 def _power(unit: float, size: Any, r: Any, xp: Library) -> Any:

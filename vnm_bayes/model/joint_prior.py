@@ -1,6 +1,7 @@
 """The prior over all of a person's parameters, as a map from standard normal variables."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +11,8 @@ from vnm_bayes.arrays import Floats, freeze
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.model import Model
-from vnm_bayes.model.parameter import Library, Parameter, Transform
+from vnm_bayes.model.parameter import Library, Parameter, Transform, is_traced
+from vnm_bayes.model.rules import EXTENSIONS
 from vnm_bayes.model.slopes import SlopePrior, utility_from
 from vnm_bayes.model.utility import Parametric
 
@@ -21,7 +23,8 @@ class JointPrior:
 
     `root` has shape (unconstrained parameters, normals), and no column for what is fixed. `slopes`
     is the prior of a free-form utility. With `lambda_at_ends`, as in files of format 2, what is
-    drawn for ``lambda`` is the ratio of the utilities of the domain's two ends.
+    drawn for ``lambda`` is the ratio of the utilities of the domain's two ends. `scales` names
+    the transform of any parameter whose prior is not on its usual scale.
     """
 
     assumptions: Assumptions
@@ -31,6 +34,7 @@ class JointPrior:
     root: Floats
     floor: float = 0.0
     lambda_at_ends: bool = False
+    scales: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         freeze(self.mean, self.root)
@@ -67,20 +71,19 @@ class JointPrior:
     def constrained(self, unconstrained: Any, xp: Library = np) -> dict[str, Any]:
         """The values that the model needs, from unconstrained parameters on the last axis."""
         named = self.named(unconstrained, xp)
-        values = {one.name: named[one.name] for one in self.model.parameters}
+        values = {one.name: named[one.name] for one in self._parameters(xp)}
         if self.slopes is not None:
             values["utility"] = utility_from(self.slopes(named, xp), self.slopes.knots, xp)
         return values
 
     def named(self, unconstrained: Any, xp: Library = np) -> dict[str, Any]:
         """The model's parameters, and the variables of the slopes' prior."""
-        values = {one.name: unconstrained[..., place] for one, place in self.places.items()}
-        for one in self.model.parameters:
-            # A fixed value is a transform of no scale, so fixing it changes no compiled graph.
-            fixed = Transform(one.transform.name, one.bounds[0], 0.0)
-            values[one.name] = (fixed if one.fixed else one.transform).constrain(
-                values[one.name], xp
-            )
+        places = {one.name: place for one, place in self.places.items()}
+        if is_traced(xp):  # where these lie depends on which of them are switched on
+            places |= {one.name: xp.asarray(places.get(one.name, 0)) for one in EXTENSIONS}
+        values = {name: unconstrained[..., place] for name, place in places.items()}
+        for one in self._parameters(xp):
+            values[one.name] = self.transform(one).constrain(values[one.name], xp)
         values["precision"] = values["precision"] / (
             1 + xp.asarray(self.floor) * values["precision"]
         )
@@ -90,6 +93,16 @@ class JointPrior:
             raw = self.model.utility.family(ends, values | {"lambda": 1.0}, xp)
             values["lambda"] = values["lambda"] * raw[..., 1] / -raw[..., 0]
         return values
+
+    def transform(self, parameter: Parameter) -> Transform:
+        """A fixed value is a transform of no scale, so fixing it changes no compiled graph."""
+        if parameter.fixed:
+            return Transform(parameter.transform.name, parameter.bounds[0], 0.0)
+        name = parameter.name
+        return Transform(self.scales[name]) if name in self.scales else parameter.transform
+
+    def _parameters(self, xp: Library) -> tuple[Parameter, ...]:
+        return (self.model.fullest if is_traced(xp) else self.model).parameters
 
     def draw(self, count: int, rng: np.random.Generator) -> dict[str, Any]:
         return self.values(rng.standard_normal((count, self.size)))

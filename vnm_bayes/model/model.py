@@ -19,11 +19,11 @@ from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.errors import InputError
 from vnm_bayes.model.links import log_probability
-from vnm_bayes.model.parameter import Library, Parameter, Values
-from vnm_bayes.model.rules import Capability, ChoiceRule, Comparison
+from vnm_bayes.model.parameter import Library, Parameter, Values, is_traced
+from vnm_bayes.model.ranking import RankDependence
+from vnm_bayes.model.rules import EXTENSIONS, Capability, ChoiceRule, Comparison
 from vnm_bayes.model.trials import Trials
 from vnm_bayes.model.utility import FreeForm, Parametric
-from vnm_bayes.model.weighting import Weighting, tail_probabilities
 
 # Names that results and the PyMC model use for other things.
 RESERVED = ("utility", "slopes", "sigma", "choice", "caution", "decay", "bends", "innovations")
@@ -34,29 +34,49 @@ class Model:
     """`bounds` replaces those of some parameters, by name. Equal bounds fix one."""
 
     utility: FreeForm | Parametric
-    weighting: Weighting | None
+    weighting: RankDependence | None
     rule: ChoiceRule
     bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     def log_odds(self, values: Values, trials: Trials, xp: Library = np) -> Any:
         """The log odds of A, with shape (..., questions): `formula`, on sparse matrices."""
         utility = self.utility(trials.grid, values, xp)
+        difference = self._difference(utility, values, trials, xp)
+
+        def by(rule: ChoiceRule, difference: Any, trials: Trials) -> Any:
+            comparison = Comparison(difference, lambda: trials.times(trials.extremes, utility, xp))
+            own = {one.name: trials.by_question(values[one.name], xp) for one in rule.parameters}
+            return rule.log_odds(comparison, own, xp)
+
+        if not is_traced(xp):
+            return by(self.rule, difference, trials)
+        # Compiled code holds the plain rule and the fullest, and one of them gets every question.
+        count = 0 if self.rule.extensions else len(trials)
+        split = xp.asarray(count)
+        plain = by(ChoiceRule(self.rule.link), difference[:split], trials[:count])
+        return xp.concatenate([plain, by(self.fullest.rule, difference[split:], trials[count:])])
+
+    def _difference(self, utility: Any, values: Values, trials: Trials, xp: Library) -> Any:
+        """V(A) - V(B), from u on the grid."""
         if self.weighting is None:
-            difference = trials.times(trials.design, utility, xp)
-        else:
-            branches = trials.branches
-            w = self.weighting(xp.asarray(branches.tails), values, xp)
-            weights = trials.times(branches.weights, w, xp)
-            utilities = trials.times(branches.outcomes, utility, xp)
-            difference = trials.times(branches.sums, weights * utilities, xp)
-        comparison = Comparison(difference, lambda: trials.times(trials.extremes, utility, xp))
-        own = {one.name: trials.by_question(values[one.name], xp) for one in self.rule.parameters}
-        return self.rule.log_odds(comparison, own, xp)
+            return trials.times(trials.design, utility, xp)
+        branches = trials.branches(self.weighting.by_sign)
+        w = self.weighting(xp.asarray(branches.tails), xp.asarray(branches.as_loss), values, xp)
+        weights = trials.times(branches.weights, w, xp)
+        utilities = trials.times(branches.outcomes, utility - self._reference(values, xp), xp)
+        return trials.times(branches.sums, weights * utilities, xp)
+
+    def _reference(self, values: Values, xp: Library) -> Any:
+        """u at the reference point, with shape (..., 1). Weights that sum to 1 cancel it."""
+        if self.weighting is None:
+            return 0
+        return self.utility(np.array([self.weighting.reference]), values, xp)[..., 0, None]
 
     def formula(self, values: Values, outcomes: Any, probabilities: Any, xp: Library = np) -> Any:
         """One person's log odds of A, from arrays of shape (questions, 2, branches)."""
         utilities = self.utility(outcomes.ravel(), values, xp).reshape(outcomes.shape)
-        worth = (self.decision_weights(values, outcomes, probabilities, xp) * utilities).sum(axis=2)
+        weights = self.decision_weights(values, outcomes, probabilities, xp)
+        worth = (weights * (utilities - self._reference(values, xp))).sum(axis=2)
         comparison = Comparison(
             worth[:, 0] - worth[:, 1],
             lambda: utilities.max(axis=(1, 2)) - utilities.min(axis=(1, 2)),
@@ -69,10 +89,7 @@ class Model:
         """What stands for each probability: for one lottery and many people, or the reverse."""
         if self.weighting is None:
             return probabilities
-        with_own, without = tail_probabilities(outcomes, probabilities, xp)
-        weights = self.weighting(with_own.ravel(), values, xp)
-        weights = weights - self.weighting(without.ravel(), values, xp)
-        return weights if outcomes.ndim == 1 else weights.reshape(outcomes.shape)
+        return self.weighting.decision_weights(outcomes, probabilities, values, xp)
 
     def log_likelihood(self, values: Values, trials: Trials) -> Floats:
         """Equation (9), term by term, with shape (..., questions)."""
@@ -104,6 +121,15 @@ class Model:
         return replace(self, utility=FreeForm(self.utility.shape, knots, lipschitz))
 
     @cached_property
+    def fullest(self) -> Self:
+        """The same model with every extension of the rule: those that it lacks are fixed at 0."""
+        off = {
+            one.name: (one.neutral,) * 2 for one in EXTENSIONS if one not in self.rule.extensions
+        }
+        rule = ChoiceRule(self.rule.link, EXTENSIONS)
+        return replace(self, rule=rule, bounds={**self.bounds, **off})
+
+    @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
         """Every named parameter, in the order of the parts."""
         parts = filter(None, (self.utility, self.weighting, self.rule))
@@ -113,6 +139,17 @@ class Model:
             raise InputError(f"The model already has something named {name!r}; rename yours.")
         return tuple(
             one.within(*self.bounds[one.name]) if one.name in self.bounds else one for one in listed
+        )
+
+    def parameter(self, name: str, source: str) -> Parameter:
+        """Look one up by a name that the user gave in `source`."""
+        for one in self.parameters:
+            if one.name == name:
+                return one
+        names = ", ".join(one.name for one in self.parameters)
+        raise InputError(
+            f"{source} names {name!r}, but this model has only {names}. Check the name, or add "
+            "the part that has it, with a keyword such as family=, weighting= or lapse=True."
         )
 
     @property
@@ -139,7 +176,7 @@ class Model:
         if isinstance(self.utility, Parametric):
             found[f"family={self.utility.family.name!r}"] = {"convex"}
         if self.weighting is not None:
-            found[f"weighting={self.weighting.name!r}"] = {"convex", "expected utility"}
+            found[f"weighting={self.weighting.gains.name!r}"] = {"convex", "expected utility"}
         return found | self.rule.departures
 
     def supports(self, *capabilities: Capability) -> bool:

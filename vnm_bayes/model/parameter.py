@@ -26,6 +26,11 @@ TRANSFORMS = {
 Z_90 = float(special.ndtri(0.95))
 
 
+def is_traced(xp: Library) -> bool:
+    """Whether a formula is being compiled, into code that must serve every variant of its model."""
+    return hasattr(xp, "traces")
+
+
 class Transform(NamedTuple):
     """``value = shift + scale * f(unconstrained)``, where f is the inverse of the named map."""
 
@@ -141,6 +146,22 @@ class Parameter:
         if np.isfinite(self.transform.unconstrain(self.bounds)).all():
             return self.transform
         return Transform("asinh", self.transform.shift, np.ptp(self.prior) / 100)
+
+    def check_value(self, value: float, source: str) -> None:
+        """Refuse a value outside the bounds.
+
+        Parameters
+        ----------
+        value : float
+            What the user gave.
+        source : str
+            How they gave it, for the message.
+        """
+        low, high = self.bounds
+        if not low <= value <= high:
+            raise InputError(
+                f"{source} is out of range; give a value from {low:.4g} to {high:.4g}."
+            )
 
     def within(self, low: float, high: float) -> Self:
         """Return the same parameter with other bounds.

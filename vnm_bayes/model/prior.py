@@ -1,6 +1,7 @@
 """What a user believes before any answer, and the `JointPrior` that it gives on some questions."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -13,7 +14,9 @@ from vnm_bayes.data.utilities import Utility, unit_utility
 from vnm_bayes.errors import InputError, check_positive
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.joint_prior import JointPrior, latent_parameters, places_of
+from vnm_bayes.model.model import Model
 from vnm_bayes.model.parameter import Parameter
+from vnm_bayes.model.rules import EXTENSIONS, PRECISION
 from vnm_bayes.model.slopes import SlopePrior, slope_prior, utility_from
 
 
@@ -33,6 +36,10 @@ class Prior:
     spread : float
         How far curves stray from the centre, relative to the default. With a `curve`, 0.3 makes
         it a firm guess.
+    parameters : mapping, optional
+        For any named parameter, the range that holds it with probability 90%, as in
+        ``{"lapse": (0.01, 0.1)}``. The prior is normal on the parameter's usual scale, or on one
+        that you name as a third entry: "identity", "log" or "logit".
 
     Examples
     --------
@@ -45,6 +52,7 @@ class Prior:
     sigma: tuple[float, float] = (0.007, 1.0)
     curve: Utility | None = None
     spread: float = 1.0
+    parameters: Mapping[str, tuple[Any, ...]] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         check_positive("spread", self.spread)
@@ -55,6 +63,12 @@ class Prior:
                 "high. To fix the noise scale, pass sigma= to the fit."
             )
         object.__setattr__(self, "sigma", tuple(sigmas.tolist()))
+        if not isinstance(self.parameters, Mapping):
+            raise InputError(
+                f"Prior(parameters={self.parameters!r}) needs a range for each name, as in "
+                "{'lapse': (0.01, 0.1)}."
+            )
+        object.__setattr__(self, "parameters", dict(self.parameters))
 
 
 @runtime_checkable
@@ -106,19 +120,37 @@ def joint_prior(prior: Beliefs, questions: Choices, assumptions: Assumptions) ->
         model = model.on_knots(slopes.knots)
 
     low, high = sigma_range(prior, questions)
+    stated = {name: _stated(model, name, ends) for name, ends in prior.parameters.items()}
+    stated["precision"] = replace(PRECISION, prior=(1 / high, 1 / low))
     listed = latent_parameters(model, slopes)
     size = sum(one.size or 1 for one in listed)
     mean, deviations = np.zeros(size), np.zeros(size)
     for one, place in places_of(listed).items():
-        is_precision = one.name == "precision"
-        own = replace(one, prior=(1 / high, 1 / low)) if is_precision else one
-        mean[place] = own.mean
-        deviations[place] = own.deviation * (1 if is_precision else prior.spread) * (not one.fixed)
+        own = stated.get(one.name, one)
+        spread = 1 if one.name in stated or one in EXTENSIONS else prior.spread
+        mean[place], deviations[place] = own.mean, own.deviation * spread * (not one.fixed)
     if slopes is not None:
         deviations[: len(slopes.used)] *= slopes.used
         if prior.curve is not None:
             mean[: len(slopes.used)] = _centre(slopes, prior.curve)
-    return JointPrior(assumptions, model, slopes, mean, np.diag(deviations)[:, deviations > 0])
+    root = np.diag(deviations)[:, deviations > 0]
+    scales = {name: ends[2] for name, ends in prior.parameters.items() if len(ends) == 3}
+    return JointPrior(assumptions, model, slopes, mean, root, scales=scales)
+
+
+def _stated(model: Model, name: str, ends: tuple[Any, ...]) -> Parameter:
+    """A parameter with the prior that the user gives it."""
+    given = f"Prior(parameters={{{name!r}: {ends!r}}})"
+    if name in ("precision", "sigma"):
+        raise InputError(f"{given}: give the noise's range as Prior(sigma=(low, high)).")
+    own = model.parameter(name, given)
+    if own.fixed:
+        raise InputError(f"{given}: fixed= already sets {name!r}; leave it out of one of them.")
+    if not (isinstance(ends, tuple | list) and len(ends) in (2, 3) and ends[0] != ends[1]):
+        raise InputError(f"{given} is not a range; give (low, high), or use fixed= for one value.")
+    transform = ends[2] if len(ends) == 3 else own.transform
+    span = (ends[0], ends[1])
+    return replace(own, prior=span, bounds=span, neutral=ends[0], transform=transform)
 
 
 def sigma_range(prior: Prior, questions: Choices) -> tuple[float, float]:
@@ -132,12 +164,14 @@ def sigma_range(prior: Prior, questions: Choices) -> tuple[float, float]:
 
 
 def concave_version(prior: JointPrior, questions: Choices, assumptions: Assumptions) -> JointPrior:
-    """The default concave prior, with another prior's beliefs about the noise."""
+    """The default concave prior, with another prior's beliefs about the named parameters."""
     concave = joint_prior(None, questions, assumptions)
-    own, other = concave.place("precision"), prior.place("precision")
     mean, root = concave.mean.copy(), concave.root.copy()
-    mean[own], root[own] = prior.mean[other], np.sign(root[own]) * np.linalg.norm(prior.root[other])
-    return replace(concave, mean=mean, root=root, floor=prior.floor)
+    for one in concave.model.parameters:
+        own, other = concave.place(one.name), prior.place(one.name)
+        deviation = np.linalg.norm(prior.root[other], axis=-1, keepdims=True)
+        mean[own], root[own] = prior.mean[other], np.sign(root[own]) * deviation
+    return replace(concave, mean=mean, root=root, floor=prior.floor, scales=prior.scales)
 
 
 def centred_on_concave(prior: Prior, questions: Choices) -> bool:

@@ -64,7 +64,15 @@ class Equivalent:
     @classmethod
     def of_lottery(cls, outcomes: Floats, probabilities: Floats, within: Ends) -> Self:
         """The certainty equivalent."""
-        return cls(outcomes, lambda weigh: weigh(outcomes, probabilities), within)
+        if not outcomes.min() < 0 <= outcomes.max():
+            return cls(outcomes, lambda weigh: weigh(outcomes, probabilities), within)
+
+        def masses(weigh: Weigh) -> Floats:
+            # Where gains and losses are ranked apart, the weight that is left falls on zero.
+            weights = weigh(outcomes, probabilities)
+            return np.concatenate([weights, 1 - weights.sum(axis=-1, keepdims=True)], axis=-1)
+
+        return cls(np.append(outcomes, 0), masses, within)
 
     @classmethod
     def offsetting(cls, stake: float, least: float = 0.0) -> Self:

@@ -12,8 +12,8 @@ from vnm_bayes.arrays import Floats, Indices, gaps
 from vnm_bayes.data.choices import Choices, answered_rows
 from vnm_bayes.model.curve import locate
 from vnm_bayes.model.parameter import Library
+from vnm_bayes.model.ranking import tails
 from vnm_bayes.model.repeats import merged
-from vnm_bayes.model.weighting import tail_probabilities
 
 # A stack of people is scored on so many pairs of person and question at a time.
 PAIRS = 1_000_000
@@ -23,9 +23,11 @@ class Branches(NamedTuple):
     """The branches of every lottery, for rank-dependent weights.
 
     With w at `tails` and u on the grid, ``V(A) - V(B) = sums @ ((weights @ w) * (outcomes @ u))``.
+    `as_loss` is 1 for the tails of outcomes that are ranked as losses.
     """
 
     tails: Floats
+    as_loss: Floats
     weights: sparse.csr_array
     outcomes: sparse.csr_array
     sums: sparse.csr_array
@@ -97,25 +99,37 @@ class Trials:
 
     @cached_property
     def people(self) -> int:
-        return 1 if self.owners is None else int(self.owners.max()) + 1
+        return 1 if self.owners is None else int(self.owners.max(initial=0)) + 1
 
     @cached_property
     def centred(self) -> Floats:
         """Each question's successes beyond half of its count."""
         return self.successes - self.counts / 2
 
+    def branches(self, by_sign: bool) -> Branches:
+        """With gains and losses ranked apart, or together."""
+        if by_sign not in self._branches:
+            self._branches[by_sign] = self._ranked(by_sign)
+        return self._branches[by_sign]
+
     @cached_property
-    def branches(self) -> Branches:
+    def _branches(self) -> dict[bool, Branches]:
+        return {}
+
+    def _ranked(self, by_sign: bool) -> Branches:
         outcomes, probabilities = self._lotteries
         possible = probabilities > 0
         questions, sides, _ = possible.nonzero()
-        tails = np.array(tail_probabilities(outcomes, probabilities))[:, possible]
-        distinct, places = np.unique(tails.T.ravel(), return_inverse=True)
+        *both, as_loss = (one[possible] for one in tails(outcomes, probabilities, by_sign))
+        # While repeats are found, a loss's tails are marked by their sign.
+        marked = np.column_stack(both) * np.where(as_loss, -1, 1)[:, None]
+        distinct, places = np.unique(marked.ravel(), return_inverse=True)
         signs = np.outer(1 - 2.0 * sides, [1, -1])
         owners = None if self.owners is None else self.owners[questions]
         count = len(questions)
         return Branches(
-            distinct,
+            np.abs(distinct),
+            (distinct < 0).astype(float),
             self._by_owner(_rows_of(signs, places, len(distinct)), owners),
             self._by_owner(self._picking(outcomes[possible][:, None], [1.0]), owners),
             sparse.csr_array((np.ones(count), (questions, np.arange(count))), (len(self), count)),

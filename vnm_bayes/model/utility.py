@@ -62,10 +62,11 @@ class Family(Formula):
 
 @dataclass(frozen=True, eq=False)
 class Parametric:
-    """A family, rescaled to run from 0 to 1 over a domain."""
+    """A family of ``wealth + outcome``, rescaled to run from 0 to 1 over a domain."""
 
     family: Family
     domain: Domain
+    wealth: float = 0.0
 
     shape = SHAPES["increasing"]
 
@@ -76,7 +77,7 @@ class Parametric:
     @cached_property
     def knots(self) -> Floats:
         """Enough for a piecewise-linear curve to follow the formula: closer towards zero."""
-        ends, nearest_zero = np.array(self.domain), np.clip(0.0, *self.domain)
+        ends, nearest_zero = np.array(self.domain), np.clip(0.0 - self.wealth, *self.domain)
         shares = np.union1d(np.linspace(0, 1, 301), np.geomspace(1e-6, 1, 200))
         points = nearest_zero + np.outer(ends - nearest_zero, shares)
         return with_points(np.union1d(ends, nearest_zero), points.ravel())
@@ -84,14 +85,14 @@ class Parametric:
     def __call__(self, outcomes: Any, values: Values, xp: Library = np) -> Any:
         """u at a vector of outcomes, with shape (..., outcomes)."""
         points = xp.concatenate([xp.asarray(np.array(self.domain)), xp.asarray(outcomes)])
-        raw = self.family(points, values, xp)
+        raw = self.family(xp.asarray(self.wealth) + points, values, xp)
         low, high = raw[..., 0, None], raw[..., 1, None]
         return (raw[..., 2:] - low) / (high - low)
 
     def check(self) -> None:
         """Refuse a formula that is no utility on this domain."""
         with np.errstate(all="ignore"):
-            raw = self.family(self.knots, self.family.typical)
+            raw = self.family(self.wealth + self.knots, self.family.typical)
         if not np.isfinite(raw).all():
             raise InputError(
                 f"The family {self.family.name!r} is not finite at the outcome "

@@ -1,7 +1,4 @@
-"""The second part of a model: rank-dependent probability weighting (Quiggin, 1982).
-
-An outcome's decision weight is ``w(P(X >= x)) - w(P(X > x))``, in place of its probability.
-"""
+"""Probability weighting functions."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from vnm_bayes.errors import InputError
+from vnm_bayes.model.curve import interpolate
 from vnm_bayes.model.formula import Formula
 from vnm_bayes.model.parameter import Z_90, Library, Parameter, Values
 
@@ -16,9 +14,9 @@ from vnm_bayes.model.parameter import Z_90, Library, Parameter, Values
 class Weighting(Formula):
     """A probability weighting function of your own, for ``weighting=``.
 
-    Under rank dependence (Quiggin, 1982), an outcome x has the decision weight
-    ``w(P(X >= x)) - w(P(X > x))``. The built-in "prelec" is ``w(p) = exp(-(-log p)**gamma)``
-    (Prelec, 1998).
+    A gain x has the decision weight ``w(P(X >= x)) - w(P(X > x))``, and a loss has
+    ``w(P(X <= x)) - w(P(X < x))`` (Tversky and Kahneman, 1992). The built-in "prelec" is
+    ``w(p) = exp(-(-log p)**gamma)`` (Prelec, 1998).
 
     Parameters
     ----------
@@ -77,6 +75,32 @@ def prelec(p: Any, gamma: Any, xp: Library) -> Any:
     return xp.exp(-((-xp.log(p)) ** gamma))
 
 
+def prelec2(p: Any, gamma: Any, delta: Any, xp: Library) -> Any:
+    """Prelec (1998), with an elevation. Above a delta of 1, w lies lower."""
+    return prelec(p, gamma, xp) ** delta
+
+
+def tversky_kahneman(p: Any, gamma: Any, xp: Library) -> Any:
+    """Tversky and Kahneman (1992). It rises only for a gamma of 0.28 or more."""
+    return p**gamma / (p**gamma + (1 - p) ** gamma) ** (1 / gamma)
+
+
+def free(p: Any, waves: Any, xp: Library) -> Any:
+    """Piecewise linear, with log slopes that are a sum of cosines. It rises, whatever they are."""
+    rises = xp.exp(waves @ xp.asarray(COSINES)) * xp.asarray(np.diff(KNOTS))
+    heights = xp.cumsum(xp.concatenate([xp.zeros_like(rises[..., :1]), rises], axis=-1), axis=-1)
+    return interpolate(KNOTS, heights / heights[..., -1:], p, xp)
+
+
+# The knots of the free weighting crowd towards 0 and 1, where weighting functions bend most.
+ANGLES = np.linspace(0, np.pi, 25)
+KNOTS = (1 - np.cos(ANGLES)) / 2
+# The first cosine raises or lowers w, and the second makes an S or an inverse S.
+AMPLITUDES = np.array([0.6, 0.7, 0.35, 0.35, 0.25, 0.25])
+COSINES = AMPLITUDES[:, None] * np.cos(
+    np.outer(1 + np.arange(len(AMPLITUDES)), (ANGLES[:-1] + ANGLES[1:]) / 2)
+)
+
 GAMMA = Parameter(
     "gamma",
     neutral=1,
@@ -84,21 +108,10 @@ GAMMA = Parameter(
     bounds=(0.1, 5),
     transform="log",
 )
-WEIGHTINGS = {"prelec": Weighting("prelec", prelec, [GAMMA])}
-
-
-def tail_probabilities(outcomes: Any, probabilities: Any, xp: Library = np) -> tuple[Any, Any]:
-    """For each branch, the probability of a better one: with the branch itself, and without.
-
-    Branches lie along the last axis, in any order. Of equal outcomes, the later ranks higher.
-    """
-    place = xp.arange(outcomes.shape[-1])
-    other, own = outcomes[..., None, :], outcomes[..., :, None]
-    later = place[None, :] - place[:, None]
-    order = xp.where(other > own, 1, xp.where(other < own, -1, later))
-    better, worse = (
-        (probabilities[..., None, :] * kept).sum(axis=-1) for kept in (order > 0, order < 0)
-    )
-    # As shares of a total, so that a certainty is exactly 1, where w can be infinitely steep.
-    total = (better + probabilities) + worse
-    return (better + probabilities) / total, better / total
+DELTA = Parameter("delta", neutral=1, prior=(0.5, 2), bounds=(0.1, 10), transform="log")
+WEIGHTINGS = {
+    "prelec": Weighting("prelec", prelec, [GAMMA]),
+    "prelec2": Weighting("prelec2", prelec2, [GAMMA, DELTA]),
+    "tk": Weighting("tk", tversky_kahneman, [GAMMA.within(0.28, 5)]),
+    "free": Weighting("free", free, [Parameter.standard_normal("waves", len(AMPLITUDES))]),
+}

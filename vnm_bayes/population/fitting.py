@@ -1,6 +1,6 @@
 """Fit a whole study at once."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -60,6 +60,13 @@ def fit_population(
     family: str | Family | None = None,
     noise: str | None = None,
     weighting: str | Weighting | None = None,
+    loss_weighting: str | Weighting | None = None,
+    ranking: str | None = None,
+    lapse: bool | None = None,
+    bias: bool | None = None,
+    context: bool | None = None,
+    wealth: float | None = None,
+    fixed: Mapping[str, float] | None = None,
     prior: Prior | None = None,
     draws: int | None = None,
     chains: int | None = None,
@@ -96,7 +103,21 @@ def fit_population(
     noise : str, optional
         "logit" by default, or "probit", as for `fit_mle`.
     weighting : str or Weighting, optional
-        As for `fit_mle`. Each person has their own parameters.
+        As for `fit_mle`, or "free" for any rising function. Each person has their own.
+    loss_weighting : str or Weighting, optional
+        As for `fit_mle`.
+    ranking : str, optional
+        As for `fit_mle`.
+    lapse : bool, optional
+        As for `fit_mle`. Each person has their own.
+    bias : bool, optional
+        As for `fit_mle`. Each person has their own.
+    context : bool, optional
+        As for `fit_mle`. Each person has their own.
+    wealth : float, optional
+        As for `fit_mle`.
+    fixed : mapping, optional
+        As for `fit_mle`.
     prior : Prior, optional
         Beliefs about a group's typical person.
     draws : int, optional

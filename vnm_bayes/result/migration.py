@@ -6,6 +6,7 @@ log ratios to the last, the log precision, and those parameters.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -20,6 +21,11 @@ from vnm_bayes.model.preferences import Preferences
 from vnm_bayes.model.slopes import LogNormalSlopes
 from vnm_bayes.result import netcdf
 from vnm_bayes.result.export import by_draw
+
+
+def with_ranking(assumptions: dict[str, Any]) -> dict[str, Any]:
+    """A file that names no ranking has gains and losses ranked together."""
+    return {"ranking": "joint"} | assumptions if assumptions.get("weighting") else assumptions
 
 
 def upgraded(groups: netcdf.Groups, assumptions: Assumptions, model: Model) -> netcdf.Groups:

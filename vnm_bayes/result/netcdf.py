@@ -144,6 +144,7 @@ def values_from(group: xr.Dataset, model: Model) -> Preferences:
 def prior_group(prior: JointPrior) -> xr.Dataset:
     arrays = {name: np.asarray(getattr(prior, name), dtype=float) for name in PRIOR_FIELDS}
     attributes = {"parameters": json.dumps([one.name for one in prior.places])}
+    attributes["scales"] = json.dumps(prior.scales)
     if prior.slopes is not None:
         arrays |= {f"slopes_{name}": array for name, array in vars(prior.slopes).items()}
         attributes["slopes"] = next(
@@ -163,4 +164,5 @@ def prior_from(group: xr.Dataset, assumptions: Assumptions, model: Model) -> Joi
         slopes = kind(*(arrays[f"slopes_{field.name}"] for field in fields(kind)))
         model = model.on_knots(slopes.knots)
     mean, root, floor, at_ends = (arrays[name] for name in PRIOR_FIELDS)
-    return JointPrior(assumptions, model, slopes, mean, root, float(floor), bool(at_ends))
+    scales = json.loads(group.attrs.get("scales", "{}"))
+    return JointPrior(assumptions, model, slopes, mean, root, float(floor), bool(at_ends), scales)

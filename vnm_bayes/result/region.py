@@ -16,7 +16,7 @@ from vnm_bayes.model.quantities import Ends, Expectation, Named, Quantity
 from vnm_bayes.result.clustering import Clusters
 from vnm_bayes.solvers.cutoff import overfits, simulated_drop
 from vnm_bayes.solvers.free_form import FreeFormSearch
-from vnm_bayes.solvers.parametric import ParametricSearch
+from vnm_bayes.solvers.nested import search_for
 from vnm_bayes.solvers.problem import Solution
 from vnm_bayes.solvers.search import Point, Search
 from vnm_bayes.solvers.walk import Walk
@@ -187,7 +187,7 @@ class LikelihoodRegion:
         """The inverse of `saved_groups`."""
         from vnm_bayes.result.netcdf import arrays_in
 
-        search, group = search_for(model, choices), groups["region"]
+        search, group = search_for(model, model.compile(choices)), groups["region"]
         maxima = np.atleast_2d(search.coordinates(arrays_in(groups["maxima"])))
         estimate = Point(maxima[0])
         if isinstance(search, FreeFormSearch):
@@ -217,7 +217,3 @@ class LikelihoodRegion:
             if self.other_maxima.size
             else []
         )
-
-
-def search_for(model: Model, choices: Choices) -> Search:
-    return (FreeFormSearch if model.free_form else ParametricSearch)(model, model.compile(choices))

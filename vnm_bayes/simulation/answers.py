@@ -1,6 +1,7 @@
 """The answers of a simulated person, or of a simulated study."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,14 +10,18 @@ from vnm_bayes.data.choices import Choices, check_choices
 from vnm_bayes.data.labels import ByLabel
 from vnm_bayes.data.seeds import Seed
 from vnm_bayes.data.utilities import Utility, evaluate
-from vnm_bayes.errors import InputError, check_positive
+from vnm_bayes.errors import InputError, check_positive, is_number
 from vnm_bayes.model.assumptions import Assumptions
+from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.preferences import Preferences
+from vnm_bayes.model.rules import EXTENSIONS
 from vnm_bayes.model.trials import Trials
 from vnm_bayes.population.result import Population
 from vnm_bayes.result.fit import Fit
 
 MOST_ANSWERS = 10_000_000
+# The keywords that name a part of a simulated person's model.
+PARTS = ("noise", "weighting", "loss_weighting", "ranking")
 
 
 def simulate(
@@ -25,12 +30,13 @@ def simulate(
     sigma: float | None = None,
     questions: Choices | None = None,
     seed: Seed = None,
+    **model: Any,
 ) -> Choices:
     """Answer questions as the paper's decision maker does, or as fitted people do.
 
     For a function, A is chosen when ``E u(A) + e1 >= E u(B) + e2``, with independent Gumbel errors
     of scale `sigma`. That happens with probability ``logistic((E u(A) - E u(B)) / sigma)``. A fit
-    answers by its whole model, with any weighting and law of noise, at its point estimate.
+    answers by its whole model, at its point estimate.
 
     Parameters
     ----------
@@ -45,6 +51,10 @@ def simulate(
         that a fit's people answered.
     seed : int or numpy.random.Generator, optional
         The same seed gives the same answers.
+    **model
+        With a function, the rest of the person's model: `noise`, `weighting`, `loss_weighting`
+        and `ranking` as for `fit_mle`, and the value of each named parameter, as in ``lapse=0.1``
+        or ``weighting="prelec", gamma=0.6``.
 
     Returns
     -------
@@ -55,11 +65,19 @@ def simulate(
     >>> questions = vb.random_questions(500, outcomes=20, domain=(0, 1000), seed=1)
     >>> vb.simulate(lambda x: (x / 1000) ** 0.5, sigma=0.1, questions=questions, seed=1)
     <Choices: 500 answers on 20 outcomes in (0, 1000)>
+    >>> slips = vb.simulate(np.sqrt, sigma=1, lapse=0.2, questions=questions, seed=1)
+    >>> vb.fit_mle(slips, family="crra", lapse=True).parameters["lapse"].lower > 0
+    True
     >>> again = vb.fit_mle(vb.simulate(mle, seed=1))
     >>> round(again.sigma / mle.sigma)
     1
     """
     if isinstance(utility, Fit | Population):
+        if model:
+            raise InputError(
+                f"{next(iter(model))}= is for a utility function. A fit answers by its own model; "
+                "to change that, fit again with fixed=."
+            )
         if questions is None:
             questions = utility.choices[utility.choices.answered]
         check_choices(questions, "questions")
@@ -73,16 +91,36 @@ def simulate(
     rng = np.random.default_rng(seed).spawn(1)[0]
     if isinstance(utility, Population):
         return _study(utility, sigma, questions, rng)
-    if isinstance(utility, Fit):
-        return answered_by(with_sigma(person_of(utility), sigma), questions, rng)
-    # The function need hold only at the outcomes that are asked about.
+    person = person_of(utility) if isinstance(utility, Fit) else _stated(utility, questions, model)
+    return answered_by(with_sigma(person, sigma), questions, rng)
+
+
+def _stated(utility: Utility, questions: Choices, keywords: dict[str, Any]) -> Preferences:
+    """The person with this function, in its own units, and the rest of their model as stated."""
+    parts = {name: value for name, value in keywords.items() if name in PARTS}
+    named = {name: value for name, value in keywords.items() if name not in PARTS}
+    for name, value in named.items():
+        if not is_number(value):
+            raise InputError(f"{name}={value!r} is not the value of a parameter; give a number.")
+    switches = {one.name: True for one in EXTENSIONS if one.name in named}
+    model = Assumptions.given(**parts, **switches).model(questions.domain)
+    for name, value in named.items():
+        model.parameter(name, "simulate").check_value(value, f"{name}={value:g}")
+    if missing := [one.name for one in model.parameters if one.name not in (*named, "precision")]:
+        raise InputError(f"The weighting needs a value for {missing[0]}; give {missing[0]}= too.")
+
+    # The function need hold only at the outcomes that are asked about, and any reference point.
     knots = np.unique(questions.outcomes)
+    if model.weighting is not None and knots[0] < 0 < knots[-1]:
+        knots = np.union1d(knots, 0)
     heights = evaluate(utility, knots)
     if len(knots) < 2:  # a curve needs two knots, though every question is then a coin flip
         knots, heights = np.array(questions.domain), np.zeros(2)
-    model = Assumptions("free").model(questions.domain).on_knots(knots)
-    person = Preferences(model, {"utility": heights, "precision": 1.0})
-    return answered_by(with_sigma(_from_zero(person, questions), sigma), questions, rng)
+    if "context" in named and (np.diff(heights) < 0).any():
+        raise InputError("context= needs a utility that never falls; check the function.")
+    # `Trials` take utility to be 0 at the low end of the domain.
+    heights = heights - Curve(knots, heights)(np.array(questions.domain.low))
+    return Preferences(model.on_knots(knots), {**named, "utility": heights, "precision": 1.0})
 
 
 def answered_by(person: Preferences, questions: Choices, rng: np.random.Generator) -> Choices:
@@ -116,12 +154,6 @@ def one_at_a_time(questions: Choices) -> Choices:
         )
     rows = np.repeat(np.arange(len(questions)), questions.counts.astype(int))
     return replace(questions[rows], counts=np.ones(len(rows)))
-
-
-def _from_zero(person: Preferences, questions: Choices) -> Preferences:
-    """The same curve, moved to be 0 at the low end of the domain, as `Trials` take it to be."""
-    lowest = person.model.utility(np.array([questions.domain.low]), person.values)
-    return replace(person, values={**person.values, "utility": person.values["utility"] - lowest})
 
 
 def _study(

@@ -74,6 +74,7 @@ def bootstrap(
     ('90% bootstrap interval', True)
     """
     check_fit(fit)
+    fit.assumptions.check_searchable()
     check_whole("replicates", replicates, 10)
     if replicates > MOST_REPLICATES:
         raise InputError(f"replicates={replicates} is past the limit of {MOST_REPLICATES:,}.")

@@ -1,8 +1,8 @@
-"""The search for a free-form utility. At each point, Newton's method finds the best curve."""
+"""The search for a free-form utility. Where it can, Newton's method finds the best curve."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,17 +11,13 @@ from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.parameter import Parameter
 from vnm_bayes.model.preferences import Preferences
 from vnm_bayes.model.quantities import Equivalent, Expectation, Quantity, Weigh, gathered
-from vnm_bayes.solvers.ascent import STEP, Expansion, ascend, neighbours
+from vnm_bayes.model.rules import CONTEXT
+from vnm_bayes.solvers.joint import LEAST_PRECISION, JointAscent
 from vnm_bayes.solvers.maximisers import SHORTFALL, optimum
 from vnm_bayes.solvers.newton import maximise
 from vnm_bayes.solvers.problem import Problem, Solution
 from vnm_bayes.solvers.profile import TOLERANCE
-from vnm_bayes.solvers.search import (
-    Estimate,
-    Point,
-    Search,
-    local_maxima,
-)
+from vnm_bayes.solvers.search import TIE, Estimate, Point, Search, local_maxima
 from vnm_bayes.solvers.walk import Restriction, Walk
 
 # The points on each parameter's axis, and how many of their maxima start a local search.
@@ -39,8 +35,8 @@ class FreeFormSearch(Search):
         return tuple(one for one in self.model.parameters if one.name != "precision")
 
     def problem(self, coordinates: Floats) -> Problem:
-        """The convex program at some coordinates."""
-        if not self.parameters:
+        """The convex program at some coordinates, under the plain rule."""
+        if self.model.weighting is None:
             return self._only_problem
         return Problem.of(self.model, self.trials, self.values(coordinates)).with_knots(self.knots)
 
@@ -72,10 +68,17 @@ class FreeFormSearch(Search):
     def local_search(
         self, starts: list[Point], held: int | None = None, restriction: Restriction | None = None
     ) -> list[Point]:
-        return [self._local_search(start, held, restriction) for start in starts]
+        tolerance = TOLERANCE if restriction else 1e-8 if self.parameters else 1e-5
+        tolerance = self.tolerance or tolerance
+        return [
+            self._local_search(start, self.bounds_holding(start, held), restriction, tolerance)
+            for start in starts
+        ]
 
     def settle(self, peak: Point) -> Estimate:
         assert peak.problem is not None
+        if self.model.rule.extensions:
+            return self._settled_by_search(peak)
         found = optimum(peak.problem, peak.solution)
         if found.ties.problem.penalty and self.model.reported:
             # Separated answers: as for the curve, take the parameters that need least precision.
@@ -88,6 +91,27 @@ class FreeFormSearch(Search):
         solution = problem.without_rounding(found.ties.least())
         point = Point(peak.coordinates, solution.value, problem, solution)
         return Estimate(point, found.supremum, found.separated, found.ties)
+
+    def _settled_by_search(self, peak: Point) -> Estimate:
+        """Without convexity, look for what the linear programs of `optimum` would prove."""
+        problem, solution = peak.problem, peak.solution
+        assert problem is not None and solution is not None
+        low, cap = problem.precisions
+        if not low and solution.precision < 10 * LEAST_PRECISION:
+            silent = Solution(solution.curves[:0], solution.weights[:0], peak.value)
+            return Estimate(peak._replace(solution=silent), peak.value, False)
+        # Context measures utility in a way of its own, so the paper's test for ties does not hold.
+        ties = None if CONTEXT in self.model.rule.extensions else optimum(problem).ties
+        sharper = self.restricted(peak, lambda plain, _: plain.pinned(10 * solution.precision))
+        separated = low < cap and sharper.value > peak.value - TIE
+        if not separated or cap < np.inf:
+            return Estimate(peak, peak.value, separated, ties)
+        if sharper.value > peak.value + SHORTFALL / 10:  # the search stopped short of a plateau
+            return self._settled_by_search(self.local_search([sharper])[0])
+        walk = Walk(self, peak, peak.value - SHORTFALL, -1)
+        walk.precision()
+        point = walk.point._replace(problem=self.problem(walk.point.coordinates))
+        return Estimate(point, peak.value, True, ties)
 
     def theta(self, point: Point) -> Curve:
         assert point.problem is not None and point.solution is not None
@@ -111,8 +135,7 @@ class FreeFormSearch(Search):
 
     def restricted(self, start: Point, restriction: Restriction) -> Point:
         """The best curve that obeys a restriction, at the start's own coordinates."""
-        problem = restriction(self.problem(start.coordinates), self.weigh(start.coordinates))
-        return self._solved(start, problem, 0.05)
+        return self._local_search(start, np.tile(start.coordinates, (2, 1)), restriction, 0.05)
 
     def weigh(self, coordinates: Floats) -> Weigh:
         return Preferences(self.model, self.values(coordinates)).weigh
@@ -125,51 +148,35 @@ class FreeFormSearch(Search):
         return Point(start.coordinates, solution.value, problem, solution)
 
     def _local_search(
-        self, start: Point, held: int | None, restriction: Restriction | None
+        self, start: Point, bounds: Floats, restriction: Restriction | None, tolerance: float
     ) -> Point:
-        """Variable projection (Golub and Pereyra, 1973): the curve follows each outer step."""
+        """Move everything together. Under the plain rule, then solve for the curve exactly."""
 
-        def problem(coordinates: Floats) -> Problem:
-            plain = self.problem(coordinates)
-            return plain if restriction is None else restriction(plain, self.weigh(coordinates))
+        def restricted(problem: Problem, coordinates: Floats) -> Problem:
+            return problem if restriction is None else restriction(problem, self.weigh(coordinates))
 
-        bounds = self.bounds_holding(start, held)
-        tolerance = TOLERANCE if restriction else 1e-8 if self.parameters else 1e-5
-        tolerance = self.tolerance or tolerance
-        if not np.ptp(bounds, axis=0).any():
-            return self._solved(start, problem(start.coordinates), tolerance)
-        best = start._replace(value=-np.inf)
+        problem = restricted(self.problem(start.coordinates), start.coordinates)
+        plain = not self.model.rule.extensions
+        if plain and not np.ptp(bounds, axis=0).any():
+            return self._solved(start, problem, tolerance)
+        if start.problem is None or start.solution is None:
+            start = self._solved(start, problem, 0.05)
+        assert start.problem is not None and start.solution is not None
 
-        def expand(points: Floats) -> Expansion:
-            nonlocal best
-            here, *nearby = map(problem, neighbours(points[0]))
-            point = self._solved(best._replace(coordinates=points[0].copy()), here, tolerance)
-            best = point if point.value >= best.value else best
-            assert point.solution is not None
-            gradient, hessian = _projected(here, nearby, point.solution)
-            return Expansion(points, np.array([point.value]), gradient[None], hessian[None])
+        def design(coordinates: Floats) -> Any:
+            if self.model.weighting is None:
+                return problem.likelihood.matrix
+            return self.problem(coordinates).with_knots(problem.grid).likelihood.matrix
 
-        ascend(expand, start.coordinates[None], bounds, max(2 * tolerance, 1e-6))
-        return best
+        def constraint(coordinates: Floats) -> Floats:
+            varies = self.model.weighting is not None and problem.constraint is not None
+            found = (restricted(problem, coordinates) if varies else problem).constraint
+            return np.zeros(len(problem.grid)) if found is None else found
 
-
-def _projected(here: Problem, nearby: list[Problem], solution: Solution) -> tuple[Floats, Floats]:
-    """The profile's gradient and Gauss-Newton Hessian, as the active curves' weights adjust."""
-    theta, curves = solution.theta, solution.curves
-    _, residuals, curvatures = here.likelihood.at(theta)
-
-    def observations(problem: Problem, thetas: Floats) -> Floats:
-        """Each question's predictor, and then the constraint's violation."""
-        constraint = np.zeros(len(theta)) if problem.constraint is None else problem.constraint
-        return np.concatenate([problem.likelihood.design @ thetas, (constraint @ thetas)[None]])
-
-    base = observations(here, theta)
-    outer = np.column_stack([observations(one, theta) - base for one in nearby]) / STEP
-    inner = observations(here, curves.T)
-    residuals, scales = np.append(residuals, -base[-1]), np.sqrt(np.append(curvatures, 1))[:, None]
-    if not here.precisions[0] < solution.precision * (1 + 1e-9) < here.precisions[1]:
-        # A bound holds the precision, so weight can only pass between curves.
-        tops = curves[:, -1]
-        inner = inner - np.outer(inner @ tops, tops) / max(float(tops @ tops), 1)
-    outer = outer - inner @ np.linalg.lstsq(scales * inner, scales * outer, rcond=1e-9)[0]
-    return residuals @ outer, (scales * outer).T @ (scales * outer)
+        model = self.model.on_knots(problem.grid)
+        ascent = JointAscent(model, self.trials, problem, bounds, self.values, design, constraint)
+        warm = problem.adopt(start.solution, start.problem.grid)
+        solution, coordinates = ascent.maximise(warm, start.coordinates, max(tolerance / 10, 1e-6))
+        there = restricted(self.problem(coordinates).with_knots(problem.grid), coordinates)
+        point = Point(coordinates, solution.value, there, solution)
+        return self._solved(point, there, tolerance) if plain else point

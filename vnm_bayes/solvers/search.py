@@ -90,14 +90,16 @@ class Search(ABC):
     ) -> tuple[float, Point]:
         """`extreme`, for a quantity that is not a coordinate."""
 
-    def maxima(self) -> list[Point]:
-        """The distinct local maxima that may matter, best first."""
-        if len(self.trials) > 2 * SAMPLE and self.parameters:
+    def maxima(self, nested: list[Point]) -> list[Point]:
+        """The distinct local maxima that may matter, best first, given a nested model's."""
+        if self.model.rule.extensions:  # the plain rule's search has screened the grid
+            starts = nested + self._off_bounds(nested[0])
+        elif len(self.trials) > 2 * SAMPLE and self.parameters:
             rows = np.random.default_rng(0).choice(len(self.trials), SAMPLE, replace=False)
-            rough = replace(self, trials=self.trials[rows]).maxima()
-            starts = [Point(one.coordinates) for one in rough]
+            rough = replace(self, trials=self.trials[rows]).maxima([])
+            starts = nested + [Point(one.coordinates) for one in rough]
         else:
-            starts = self.starts()
+            starts = nested + self.starts()
         found = sorted(self.local_search(starts), key=lambda one: -one.value)
         kept = found[:1]
         for one in found[1:]:
@@ -105,6 +107,18 @@ class Search(ABC):
             if apart and one.value > found[0].value - IRRELEVANT:
                 kept.append(one)
         return kept
+
+    def _off_bounds(self, start: Point) -> list[Point]:
+        """A parameter whose neutral value is a bound, as a lapse's is, often has a second peak."""
+        return [
+            self._with(start, index, float(one.search_scale.unconstrain(one.prior[1])))
+            for index, one in enumerate(self.parameters)
+            if one.neutral == one.bounds[0] < one.bounds[1]
+        ]
+
+    def _with(self, point: Point, index: int, coordinate: float) -> Point:
+        chosen = np.arange(len(self.parameters)) == index
+        return point._replace(coordinates=np.where(chosen, coordinate, point.coordinates))
 
     def estimate(self, peak: Point) -> Estimate:
         """Settle on a point. A parameter that can move at no cost is neutral, if that fits too."""
@@ -133,6 +147,8 @@ class Search(ABC):
     ) -> tuple[float, Point, list[Point]]:
         """`extreme` for a parameter, from the first of some starts; and the points on the way."""
         peak, *others = starts
+        if self.parameters[index].fixed:
+            return self.parameters[index].neutral, peak, [peak]
         inside, scale = [peak], self.parameters[index].search_scale
 
         def profile(coordinate: float) -> float:
@@ -167,11 +183,7 @@ class Search(ABC):
 
     def moved(self, starts: list[Point], index: int, coordinate: float) -> Point:
         """The best point with one coordinate at this value: a point of its profile."""
-        chosen = np.arange(len(self.parameters)) == index
-        starts = [
-            one._replace(coordinates=np.where(chosen, coordinate, one.coordinates))
-            for one in starts
-        ]
+        starts = [self._with(one, index, coordinate) for one in starts]
         return max(self.local_search(starts, held=index), key=lambda one: one.value)
 
     def at_bounds(self, point: Point) -> list[str]:

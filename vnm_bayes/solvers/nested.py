@@ -1,0 +1,67 @@
+"""Search a model from the maxima of the models nested in it, so that it never ends below them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from vnm_bayes.data.choices import Choices
+from vnm_bayes.model.assumptions import Assumptions
+from vnm_bayes.model.model import Model
+from vnm_bayes.model.ranking import LOSS
+from vnm_bayes.model.rules import EXTENSIONS
+from vnm_bayes.model.trials import Trials
+from vnm_bayes.solvers.free_form import FreeFormSearch
+from vnm_bayes.solvers.parametric import ParametricSearch
+from vnm_bayes.solvers.search import Point, Search
+
+# The family or weighting that each becomes when its further parameter is neutral.
+SPECIAL_CASES = {"prospect": "crra", "prelec2": "prelec"}
+
+
+def search_for(model: Model, trials: Trials) -> Search:
+    return (FreeFormSearch if model.free_form else ParametricSearch)(model, trials)
+
+
+def maxima(assumptions: Assumptions, choices: Choices) -> tuple[Search, list[Point]]:
+    """A model's search, and the local maxima that it finds, best first."""
+    trials, known = assumptions.model(choices.domain).compile(choices), {}
+
+    def solved(own: Assumptions) -> tuple[Search, list[Point]]:
+        if str(own) not in known:
+            search = search_for(own.model(choices.domain), trials)
+            simpler = list(_simpler(own, choices))
+            # One that drops a fixed parameter is not nested, and is only better than no start.
+            nested = [one for one in simpler if one.fixed == own.fixed] or simpler
+            seeds = [_carried(*solved(one), search) for one in nested]
+            best = sorted(seeds, key=lambda seed: -seed.value)[:1]
+            known[str(own)] = search, search.maxima(best)
+        return known[str(own)]
+
+    return solved(assumptions)
+
+
+def _simpler(own: Assumptions, choices: Choices) -> Iterator[Assumptions]:
+    """The models with one part fewer, or with one part replaced by its special case."""
+    changes: list[dict[str, object]] = [
+        {one.name: False} for one in EXTENSIONS if getattr(own, one.name)
+    ]
+    for name in ("family", "weighting", "loss_weighting"):
+        if isinstance(part := getattr(own, name), str) and part in SPECIAL_CASES:
+            changes.append({name: SPECIAL_CASES[part]})
+    if own.loss_weighting:
+        changes.append({"loss_weighting": None})
+    elif own.weighting:
+        changes.append({"weighting": None, "ranking": "sign"})
+    for change in changes:
+        simpler = replace(own, **change, fixed={})  # type: ignore[arg-type]
+        names = {one.name for one in simpler.model(choices.domain).parameters}
+        yield replace(simpler, fixed={k: x for k, x in own.fixed.items() if k in names})
+
+
+def _carried(source: Search, peaks: list[Point], search: Search) -> Point:
+    """A smaller model's best person, in a larger model."""
+    known = source.values(peaks[0].coordinates)
+    values = {
+        one.name: known.get(one.name, known.get(one.name.removesuffix(LOSS), one.neutral))
+        for one in search.parameters
+    }
+    return peaks[0]._replace(coordinates=search.coordinates(values).clip(*search.bounds))
