@@ -39,8 +39,8 @@ SETTINGS = Settings(
     first_draws=1000,
     most_draws=4000,
     tune=300,
-    target_accept=0.95,
-    most_runs=7,
+    target_accept=0.93,
+    most_runs=12,
     most_doublings=4,
 )
 # The MLE's flags that are about the answers, and so hold for a posterior too.

@@ -36,6 +36,9 @@ class Criteria(NamedTuple):
     def diverged(self, checks: dict[str, Any]) -> bool:
         return bool(checks.get("divergences", 0) > self.divergent_share * checks["draws"])
 
+    def failing_chains(self, trace: dict[str, np.ndarray]) -> np.ndarray:
+        return np.asarray(trace["diverging"].mean(axis=1) > self.divergent_share)
+
     def flags(self, checks: dict[str, Any]) -> dict[str, str]:
         enough = min(self.fewest_effective, checks["draws"] / 10)
         failures = {
@@ -84,7 +87,7 @@ def sample(
 ) -> tuple[Floats, dict[str, np.ndarray], dict[str, Any]]:
     """Return points, their statistics and their checks, doubling the run until it passes them.
 
-    The checks are on the quantities that `monitored` makes of the points. A run that diverges is
+    The checks are on the quantities that `monitored` makes of the points. A chain that diverges is
     thrown away, and started again with smaller steps.
     """
     from vnm_bayes.backends import nuts
@@ -101,25 +104,40 @@ def sample(
         "adaptation": settings.adaptation,
     }
     runs: list[nuts.Trace] = []
-    for attempt in range(settings.most_runs):
-        options |= {"draws": first * 2 ** max(len(runs) - 1, 0), "seed": seed + attempt}
-        runs.append(nuts.run(code, density.size, density.start, **options))
-        trace = {name: np.hstack([one[name] for one in runs]) for name in runs[0]}
-        stride = max(trace["point"].shape[1] // most, 1)
-        kept = {name: values[:, ::stride].copy() for name, values in trace.items()}
-        # A divergence counts even if its draw is not kept.
-        kept["diverging"] = trace["diverging"].reshape(chains, -1, stride).any(axis=2)
+    attempts = 0
+
+    def run(**changes: Any) -> nuts.Trace:
+        nonlocal attempts
+        attempts += 1
+        own = options | {"seed": seed + attempts - 1, "draws": first * 2 ** max(len(runs) - 1, 0)}
+        return nuts.run(code, density.size, density.start, **own | changes)
+
+    while True:
+        latest, rejection = run(), 1 - options["target_accept"]
+        while attempts < settings.most_runs and (failed := criteria.failing_chains(latest)).any():
+            rejection = max(rejection / 4, 0.001)
+            if failed.mean() > 0.5:  # no accident, so later runs take smaller steps too
+                options["target_accept"] = 1 - rejection
+            for name, values in run(chains=int(failed.sum()), target_accept=1 - rejection).items():
+                latest[name][failed] = values
+        runs.append(latest)
+        kept = _thinned(runs, most)
         checks = convergence(monitored(kept["point"]))
-        checks |= {"divergences": int(kept["diverging"].sum()), "seed": seed, "runs": attempt + 1}
-        if not criteria.flags(checks) or len(runs) > settings.most_doublings:
-            break
-        if checks["ess"] < criteria.fewest_effective:
-            # NUTS turns back once its fast directions have; the slow ones need longer paths.
-            options["mindepth"] = 5
-        if criteria.diverged(checks):
-            runs, options["tune"] = [], 2 * settings.tune
-            options["target_accept"] = min(1 - (1 - options["target_accept"]) / 4, 0.999)
-    return kept.pop("point"), kept, checks
+        checks |= {"divergences": int(kept["diverging"].sum()), "seed": seed, "runs": attempts}
+        spent = attempts == settings.most_runs or len(runs) > settings.most_doublings
+        if spent or not criteria.flags(checks):
+            return kept.pop("point"), kept, checks
+
+
+def _thinned(runs: list[dict[str, np.ndarray]], most: int) -> dict[str, np.ndarray]:
+    """The runs end to end, with at most so many draws a chain."""
+    trace = {name: np.hstack([one[name] for one in runs]) for name in runs[0]}
+    chains, draws = trace["diverging"].shape
+    stride = max(draws // most, 1)
+    kept = {name: values[:, ::stride].copy() for name, values in trace.items()}
+    # A divergence counts even if its draw is not kept.
+    kept["diverging"] = trace["diverging"].reshape(chains, -1, stride).any(axis=2)
+    return kept
 
 
 def convergence(series: Floats) -> dict[str, Any]:

@@ -53,11 +53,18 @@ class MonotoneSlopes:
     def __call__(self, values: Values, xp: Library = np) -> Any:
         """The slopes, with shape (..., segments)."""
         caution, decay = values["caution"][..., None], values["decay"][..., None]
-        # The softplus leaves a quarter of people almost exactly straight.
-        level = 2 * (xp.logaddexp(0, 5 * (caution + 0.7)) / 5) ** 1.7
-        density = level * xp.exp(-(0.4 + 0.6 * decay) * xp.asarray(self.log_distances))
-        bends = bend_sizes(values["bends"], caution, xp)
-        changes = density * xp.asarray(self.steps) + bends @ xp.asarray(self.bend_shares)
+        smooth = smooth_level(caution, xp) * self.smooth_shares(decay, xp)
+        sparse = bend_sizes(values["bends"], caution, xp) @ xp.asarray(self.bend_shares)
+        return self.from_changes(smooth + sparse, xp)
+
+    def smooth_shares(self, decay: Any, xp: Library = np) -> Any:
+        """How the smooth part lies over the knots: evenly for CARA, as a power law for CRRA."""
+        return xp.asarray(self.steps) * xp.exp(
+            -(0.4 + 0.6 * decay) * xp.asarray(self.log_distances)
+        )
+
+    def from_changes(self, changes: Any, xp: Library = np) -> Any:
+        """The slopes whose logs change by so much at each knot, scaled to climb from 0 to 1."""
         log_slopes = xp.cumsum(changes, axis=-1)
         slopes = xp.exp(log_slopes - log_slopes.max(axis=-1, keepdims=True))
         return slopes / (slopes @ xp.asarray(np.diff(self.knots)))[..., None]
@@ -91,6 +98,22 @@ class MonotoneSlopes:
         return np.append([True, True], self.bend_shares.any(axis=1))
 
 
+def smooth_level(caution: Any, xp: Library = np) -> Any:
+    """The size of the smooth part. The softplus leaves a quarter of people almost straight."""
+    return 2 * (xp.logaddexp(0, 5 * (caution + 0.7)) / 5) ** 1.7
+
+
+def level_caution(log_level: Any, xp: Library = np) -> tuple[Any, Any]:
+    """The inverse of `smooth_level`, from its log; and the log of that slope, up to a constant."""
+    softplus = 5 * xp.exp((log_level - np.log(2)) / 1.7)
+    argument = _inverse_softplus(softplus, xp)
+    return argument / 5 - 0.7, log_level / 1.7 + softplus - argument
+
+
+def _inverse_softplus(x: Any, xp: Library) -> Any:
+    return x + xp.log(-xp.expm1(-x))
+
+
 def bend_sizes(normals: Any, caution: Any, xp: Library = np) -> Any:
     """How much each bend changes the log slope."""
     return 2 * xp.logaddexp(0, BEND_MEANS + BEND_DEVIATIONS * normals + BEND_CAUTION * caution)
@@ -98,7 +121,7 @@ def bend_sizes(normals: Any, caution: Any, xp: Library = np) -> Any:
 
 def bend_normals(sizes: Any, caution: Any, xp: Library = np) -> tuple[Any, Any]:
     """The inverse of `bend_sizes`, and the log of its slope up to a constant."""
-    argument = xp.log(xp.expm1(sizes / 2))
+    argument = _inverse_softplus(sizes / 2, xp)
     normals = (argument - BEND_MEANS - BEND_CAUTION * caution) / BEND_DEVIATIONS
     return normals, sizes / 2 - argument
 
