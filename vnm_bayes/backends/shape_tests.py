@@ -10,9 +10,10 @@ import numpy as np
 
 from vnm_bayes.arrays import Floats, on_unit_interval
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.model.shapes import Shape
+from vnm_bayes.model.shapes import Cone, Shape
 from vnm_bayes.model.utility import FreeForm
 from vnm_bayes.result.region import LikelihoodRegion
+from vnm_bayes.solvers.newton import rough_maximum
 from vnm_bayes.solvers.search import Point
 
 # In log-likelihood. With no shape stated, concave needs a bent curve to beat the straight line by
@@ -33,7 +34,12 @@ def gain_from_other_bends(best: LikelihoodRegion) -> float:
     if shape.pivot is None:
         return 0.0
     wider = shape._replace(extra=_other_bends(best.search.trials.grid, shape.pivot))
-    return (_maximum(best, wider, best.estimate) - _unlimited(best)) / best.variance_inflation
+    _, _, problem, solution = best.estimate
+    if problem is None or solution is None or best.search.parameters or problem.cone.lipschitz:
+        value = _maximum(best, wider, best.estimate)
+    else:  # the same program, with more basis functions
+        value = rough_maximum(replace(problem, cone=Cone(wider, problem.grid)), solution, 0.3)
+    return (value - _unlimited(best)) / best.variance_inflation
 
 
 def _unlimited(best: LikelihoodRegion) -> float:

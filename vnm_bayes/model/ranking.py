@@ -76,7 +76,7 @@ def tails(outcomes: Any, probabilities: Any, by_sign: bool, xp: Library = np) ->
     better, worse = (
         (probabilities[..., None, :] * kept).sum(axis=-1) for kept in (order > 0, order < 0)
     )
-    as_loss = (outcomes < 0) & by_sign
+    as_loss = outcomes < (0 if by_sign else -np.inf)
     beyond, behind = xp.where(as_loss, worse, better), xp.where(as_loss, better, worse)
     # As shares of a total, so that a certainty is exactly 1, where w can be infinitely steep.
     total = (beyond + probabilities) + behind

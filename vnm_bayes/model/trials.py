@@ -17,6 +17,8 @@ from vnm_bayes.model.repeats import merged
 
 # A stack of people is scored on so many pairs of person and question at a time.
 PAIRS = 1_000_000
+# Fewer questions than this are not worth sorting.
+SORTED = 2000
 
 
 class Branches(NamedTuple):
@@ -74,6 +76,8 @@ class Trials:
             trials = replace(trials, owners=owners[choices.answered])
             trials = replace(trials, design=trials._by_owner(trials.design, trials.owners))
         kept, successes, counts = merged(trials.design, trials.successes, trials.counts, symmetric)
+        if len(kept) == len(trials) < SORTED and owners is None:
+            return trials
         # Sparse products are a third faster when rows of one length come together.
         lengths = np.diff(trials.design.indptr).astype(np.uint8)[kept]
         order = (lengths if trials.owners is None else trials.owners[kept]).argsort(kind="stable")

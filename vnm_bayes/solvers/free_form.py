@@ -157,7 +157,7 @@ class FreeFormSearch(Search):
 
         problem = restricted(self.problem(start.coordinates), start.coordinates)
         plain = not self.model.rule.extensions
-        if plain and not np.ptp(bounds, axis=0).any():
+        if plain and (bounds[0] == bounds[1]).all():
             return self._solved(start, problem, tolerance)
         if start.problem is None or start.solution is None:
             start = self._solved(start, problem, 0.05)

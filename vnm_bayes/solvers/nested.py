@@ -23,20 +23,21 @@ def search_for(model: Model, trials: Trials) -> Search:
 
 def maxima(assumptions: Assumptions, choices: Choices) -> tuple[Search, list[Point]]:
     """A model's search, and the local maxima that it finds, best first."""
-    trials, known = assumptions.model(choices.domain).compile(choices), {}
+    model = assumptions.model(choices.domain)
+    trials = model.compile(choices)
+    known: dict[str, tuple[Search, list[Point]]] = {}
 
-    def solved(own: Assumptions) -> tuple[Search, list[Point]]:
-        if str(own) not in known:
-            search = search_for(own.model(choices.domain), trials)
-            simpler = list(_simpler(own, choices))
-            # One that drops a fixed parameter is not nested, and is only better than no start.
-            nested = [one for one in simpler if one.fixed == own.fixed] or simpler
-            seeds = [_carried(*solved(one), search) for one in nested]
-            best = sorted(seeds, key=lambda seed: -seed.value)[:1]
-            known[str(own)] = search, search.maxima(best)
-        return known[str(own)]
+    def solved(own: Assumptions, model: Model) -> tuple[Search, list[Point]]:
+        search, seeds = search_for(model, trials), []
+        simpler = list(_simpler(own, choices))
+        # One that drops a fixed parameter is not nested, and is only better than no start.
+        for one in [one for one in simpler if one.fixed == own.fixed] or simpler:
+            if (name := str(one)) not in known:
+                known[name] = solved(one, one.model(choices.domain))
+            seeds.append(_carried(*known[name], search))
+        return search, search.maxima(sorted(seeds, key=lambda seed: -seed.value)[:1])
 
-    return solved(assumptions)
+    return solved(assumptions, model)
 
 
 def _simpler(own: Assumptions, choices: Choices) -> Iterator[Assumptions]:

@@ -49,6 +49,15 @@ def maximise(problem: Problem, start: Solution | None = None, tolerance: float =
     return solution
 
 
+def rough_maximum(problem: Problem, start: Solution, least_gain: float) -> float:
+    """The objective once a step has gained little. It proves nothing, but serves a test."""
+    point, before = _first_point(problem, start), -np.inf
+    while point.value > before + least_gain:
+        before, directions = point.value, _directions(problem, point)[0]
+        point = step(problem, point, directions, problem.likelihood.gram, 0)
+    return point.value
+
+
 def _ascend(problem: Problem, start: Solution | None, tolerance: float, rough: float) -> Solution:
     """The first point within the tolerance or, once progress has stopped, the best."""
     likelihood, point = problem.likelihood, _first_point(problem, start)
