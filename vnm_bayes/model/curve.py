@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vnm_bayes.arrays import Floats, freeze
+from vnm_bayes.arrays import Floats, Indices, freeze
 from vnm_bayes.model.parameter import Library
 
 
@@ -64,6 +64,11 @@ def locate(knots: Any, points: Any, xp: Library = np) -> tuple[Any, Any]:
     """The cell that holds each point, and the share of that cell which lies below it."""
     cell = xp.searchsorted(knots[1:-1], points, side="right")
     return cell, (points - knots[cell]) / (knots[cell + 1] - knots[cell])
+
+
+def nearest(knots: Floats, points: Floats) -> Indices:
+    """The knot that is nearest to each point."""
+    return np.searchsorted((knots[:-1] + knots[1:]) / 2, points)
 
 
 def interpolate(knots: Floats, values: Any, points: Any, xp: Library = np) -> Any:

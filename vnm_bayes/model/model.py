@@ -40,11 +40,13 @@ class Model:
 
     def log_odds(self, values: Values, trials: Trials, xp: Library = np) -> Any:
         """The log odds of A, with shape (..., questions): `formula`, on sparse matrices."""
-        utility = self.utility(trials.grid, values, xp)
-        difference = self._difference(utility, values, trials, xp)
+        difference = self._difference(values, trials, xp)
 
         def by(rule: ChoiceRule, difference: Any, trials: Trials) -> Any:
-            comparison = Comparison(difference, lambda: trials.times(trials.extremes, utility, xp))
+            comparison = Comparison(
+                difference,
+                lambda: trials.times(trials.extremes, self.utility(trials.grid, values, xp), xp),
+            )
             own = {one.name: trials.by_question(values[one.name], xp) for one in rule.parameters}
             return rule.log_odds(comparison, own, xp)
 
@@ -56,27 +58,22 @@ class Model:
         plain = by(ChoiceRule(self.rule.link), difference[:split], trials[:count])
         return xp.concatenate([plain, by(self.fullest.rule, difference[split:], trials[count:])])
 
-    def _difference(self, utility: Any, values: Values, trials: Trials, xp: Library) -> Any:
-        """V(A) - V(B), from u on the grid."""
+    def _difference(self, values: Values, trials: Trials, xp: Library) -> Any:
+        """V(A) - V(B)."""
         if self.weighting is None:
-            return trials.times(trials.design, utility, xp)
+            return trials.times(trials.design, self.utility(trials.grid, values, xp), xp)
         branches = trials.branches(self.weighting.by_sign)
         w = self.weighting(xp.asarray(branches.tails), xp.asarray(branches.as_loss), values, xp)
         weights = trials.times(branches.weights, w, xp)
-        utilities = trials.times(branches.outcomes, utility - self._reference(values, xp), xp)
+        utilities = trials.times(branches.outcomes, self.utility(branches.grid, values, xp), xp)
         return trials.times(branches.sums, weights * utilities, xp)
-
-    def _reference(self, values: Values, xp: Library) -> Any:
-        """u at the reference point, with shape (..., 1). Weights that sum to 1 cancel it."""
-        if self.weighting is None:
-            return 0
-        return self.utility(np.array([self.weighting.reference]), values, xp)[..., 0, None]
 
     def formula(self, values: Values, outcomes: Any, probabilities: Any, xp: Library = np) -> Any:
         """One person's log odds of A, from arrays of shape (questions, 2, branches)."""
         utilities = self.utility(outcomes.ravel(), values, xp).reshape(outcomes.shape)
-        weights = self.decision_weights(values, outcomes, probabilities, xp)
-        worth = (weights * (utilities - self._reference(values, xp))).sum(axis=2)
+        if self.weighting is not None:  # its weights need not sum to 1
+            utilities = utilities - self.utility(np.array([self.weighting.reference]), values, xp)
+        worth = (self.decision_weights(values, outcomes, probabilities, xp) * utilities).sum(axis=2)
         comparison = Comparison(
             worth[:, 0] - worth[:, 1],
             lambda: utilities.max(axis=(1, 2)) - utilities.min(axis=(1, 2)),

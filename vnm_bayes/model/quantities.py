@@ -99,7 +99,26 @@ class Equivalent:
         return np.asarray((after - self.height(people)) / way)
 
 
-type Quantity = Named | Expectation | Equivalent
+@dataclass(frozen=True)
+class Weight:
+    """w at a probability: the decision weight of that chance of a gain, or of a loss."""
+
+    probability: float
+    loss: bool = False
+
+    def of(self, weigh: Weigh) -> Floats:
+        outcomes = np.array([-1.0, -2.0]) if self.loss else np.array([1.0, 2.0])
+        return weigh(outcomes, np.array([1 - self.probability, self.probability]))[..., 1]
+
+    def __call__(self, people: Preferences) -> Floats:
+        return self.of(people.weigh)
+
+    def shortfall(self, people: Preferences, start: float, target: float) -> Floats:
+        """The share of the way from one value to another that is left."""
+        return (target - self(people)) / (target - start)
+
+
+type Quantity = Named | Expectation | Equivalent | Weight
 
 
 def gathered(points: Floats, masses: Floats) -> tuple[Floats, Floats]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,34 +10,15 @@ from scipy import sparse
 
 from vnm_bayes.arrays import Floats, Indices, gaps
 from vnm_bayes.data.choices import Choices, answered_rows
-from vnm_bayes.model.curve import locate
+from vnm_bayes.model.branches import Branches, rows_of
+from vnm_bayes.model.curve import nearest
 from vnm_bayes.model.parameter import Library
-from vnm_bayes.model.ranking import tails
 from vnm_bayes.model.repeats import merged
 
 # A stack of people is scored on so many pairs of person and question at a time.
 PAIRS = 1_000_000
 # Fewer questions than this are not worth sorting.
 SORTED = 2000
-
-
-class Branches(NamedTuple):
-    """The branches of every lottery, for rank-dependent weights.
-
-    With w at `tails` and u on the grid, ``V(A) - V(B) = sums @ ((weights @ w) * (outcomes @ u))``.
-    `as_loss` is 1 for the tails of outcomes that are ranked as losses.
-    """
-
-    tails: Floats
-    as_loss: Floats
-    weights: sparse.csr_array
-    outcomes: sparse.csr_array
-    sums: sparse.csr_array
-
-    def design(self, w: Floats) -> sparse.csr_array:
-        """The paper's P, with decision weights for probabilities."""
-        entries = (self.weights @ w, self.outcomes.indices, self.sums.indptr)
-        return sparse.csr_array(entries, (self.sums.shape[0], self.outcomes.shape[1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,38 +94,25 @@ class Trials:
     def branches(self, by_sign: bool) -> Branches:
         """With gains and losses ranked apart, or together."""
         if by_sign not in self._branches:
-            self._branches[by_sign] = self._ranked(by_sign)
+            found = Branches.of(*self._lotteries, self.grid, by_sign)
+            owners = None if self.owners is None else self.owners[found.questions]
+            self._branches[by_sign] = found._replace(
+                weights=self._by_owner(found.weights, owners),
+                outcomes=self._by_owner(found.outcomes, owners),
+            )
         return self._branches[by_sign]
 
     @cached_property
     def _branches(self) -> dict[bool, Branches]:
         return {}
 
-    def _ranked(self, by_sign: bool) -> Branches:
-        outcomes, probabilities = self._lotteries
-        possible = probabilities > 0
-        questions, sides, _ = possible.nonzero()
-        *both, as_loss = (one[possible] for one in tails(outcomes, probabilities, by_sign))
-        # While repeats are found, a loss's tails are marked by their sign.
-        marked = np.column_stack(both) * np.where(as_loss, -1, 1)[:, None]
-        distinct, places = np.unique(marked.ravel(), return_inverse=True)
-        signs = np.outer(1 - 2.0 * sides, [1, -1])
-        owners = None if self.owners is None else self.owners[questions]
-        count = len(questions)
-        return Branches(
-            np.abs(distinct),
-            (distinct < 0).astype(float),
-            self._by_owner(_rows_of(signs, places, len(distinct)), owners),
-            self._by_owner(self._picking(outcomes[possible][:, None], [1.0]), owners),
-            sparse.csr_array((np.ones(count), (questions, np.arange(count))), (len(self), count)),
-        )
-
     @cached_property
     def extremes(self) -> sparse.csr_array:
         """``extremes @ u`` is u of each question's best outcome less u of its worst."""
         outcomes = self._lotteries[0]
         ends = np.column_stack([outcomes.max(axis=(1, 2)), outcomes.min(axis=(1, 2))])
-        return self._by_owner(self._picking(ends, [1.0, -1.0]), self.owners)
+        signs = np.resize([1.0, -1.0], ends.shape)
+        return self._by_owner(rows_of(signs, nearest(self.grid, ends), len(self.grid)), self.owners)
 
     def times(self, matrix: sparse.csr_array, vectors: Any, xp: Library = np) -> Any:
         """``matrix @ vector`` for each vector on the last axis; for people, on the last two."""
@@ -164,11 +132,6 @@ class Trials:
     def _lotteries(self) -> tuple[Floats, Floats]:
         return self.choices.outcomes[self.rows], self.choices.probabilities[self.rows]
 
-    def _picking(self, outcomes: Floats, signs: list[float]) -> sparse.csr_array:
-        """A matrix whose rows add up u at some outcomes, with signs."""
-        cells, shares = locate(self.grid, outcomes)
-        return _rows_of(np.resize(signs, outcomes.shape), cells + (shares > 0.5), len(self.grid))
-
     def _by_owner(self, matrix: sparse.csr_array, owners: Indices | None) -> sparse.csr_array:
         """Move each row's entries to its owner's block of columns."""
         if owners is None:
@@ -176,13 +139,6 @@ class Trials:
         rows, width = matrix.shape
         columns = matrix.indices + width * np.repeat(owners, np.diff(matrix.indptr))
         return sparse.csr_array((matrix.data, columns, matrix.indptr), (rows, width * self.people))
-
-
-def _rows_of(entries: Floats, columns: np.ndarray, width: int) -> sparse.csr_array:
-    """A sparse matrix with the same number of entries in each row."""
-    rows, length = entries.shape
-    starts = np.arange(0, entries.size + 1, length, dtype=np.int32)
-    return sparse.csr_array((entries.ravel(), columns.ravel(), starts), (rows, width))
 
 
 def _design(choices: Choices) -> tuple[Floats, sparse.csr_array]:
@@ -199,6 +155,6 @@ def _design(choices: Choices) -> tuple[Floats, sparse.csr_array]:
     columns = place.take(codes).reshape(rows, 2 * branches)
     masses = choices.probabilities.reshape(rows, 2 * branches) * (columns > 0)
     masses[:, branches:] *= -1
-    design = _rows_of(masses, columns, len(grid))
+    design = rows_of(masses, columns, len(grid))
     design.eliminate_zeros()
     return grid, design

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from vnm_bayes.arrays import Floats
+from vnm_bayes.arrays import Floats, as_floats
 from vnm_bayes.data.choices import Choices, check_choices
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.lottery import Lottery, as_lottery
@@ -166,6 +166,46 @@ class Fit:
         band = display.ends_table(intervals, index, self.interval_name(level))
         band.attrs.update(kind=self.uncertainty.kind, level=level)
         return band
+
+    def weighting_band(
+        self,
+        probabilities: ArrayLike | None = None,
+        *,
+        losses: bool = False,
+        level: float | None = None,
+    ) -> pd.DataFrame:
+        """Return the probability weighting function w, with its interval at each probability.
+
+        Parameters
+        ----------
+        probabilities : array_like, optional
+            Between 0 and 1. By default, 11 evenly spaced.
+        losses : bool
+            Whether to give the weight of a chance of the worst loss, in place of the best gain.
+        level : float, optional
+            The interval's level, between 0 and 1. By default, the fit's own.
+
+        Returns
+        -------
+        DataFrame
+            ``estimate``, ``lower`` and ``upper`` by probability. Its header names the interval.
+
+        Examples
+        --------
+        >>> band = vb.fit_mle(choices, weighting="prelec").weighting_band([0.1], level=0.99)
+        >>> band["lower"].item() < 0.1 < band["upper"].item()
+        True
+        """
+        if self.model.weighting is None:
+            raise InputError("This fit takes probabilities as they are; fit with weighting=.")
+        level = self._level(level)
+        given = np.linspace(0, 1, 11) if probabilities is None else probabilities
+        points = as_floats("probabilities", given).ravel()
+        if not ((points >= 0) & (points <= 1)).all():
+            raise InputError(f"probabilities={probabilities!r} must all lie between 0 and 1.")
+        intervals = (summary.weight(self.uncertainty, p, losses, level) for p in points)
+        index = pd.Index(points, name="probability")
+        return display.ends_table(intervals, index, self.interval_name(level))
 
     def expected_utility(self, lottery: Lottery, *, level: float | None = None) -> Interval:
         """Return ``E u(lottery)``, between 0 and 1.

@@ -9,7 +9,7 @@ from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.lottery import Lottery
 from vnm_bayes.model.model import Model
-from vnm_bayes.model.quantities import Equivalent, Expectation, Named, Quantity
+from vnm_bayes.model.quantities import Equivalent, Expectation, Named, Quantity, Weight
 from vnm_bayes.result.interval import Interval, number
 from vnm_bayes.result.uncertainty import Uncertainty
 
@@ -43,6 +43,17 @@ def certainty_equivalent(model: Model, domain: Domain, lottery: Lottery) -> Equi
 def loss_aversion(uncertainty: Uncertainty, domain: Domain, stake: float, level: float) -> Interval:
     ratio = interval_of(uncertainty, _offsetting(uncertainty.model, domain, stake), level)
     return Interval(ratio, min(ratio.lower, domain.high / stake), ratio.upper, level, ratio.kind)
+
+
+def weight(uncertainty: Uncertainty, probability: float, loss: bool, level: float) -> Interval:
+    if probability in (0, 1):
+        return Interval(probability, probability, probability, level, uncertainty.kind)
+    weighting = uncertainty.model.weighting
+    if loss and weighting is not None and not weighting.by_sign:
+        # Ranked together with gains, the worst outcome has what all the better ones leave.
+        rest = weight(uncertainty, 1 - probability, False, level)
+        return Interval(1 - rest, 1 - rest.upper, 1 - rest.lower, level, rest.kind)
+    return interval_of(uncertainty, Weight(probability, loss), level)
 
 
 def reported(uncertainty: Uncertainty) -> dict[str, float]:

@@ -1,8 +1,9 @@
 """The search for a free-form utility. Where it can, Newton's method finds the best curve."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, Self
+from functools import cached_property, lru_cache
+from typing import Self
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from vnm_bayes.arrays import Floats
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.parameter import Parameter
 from vnm_bayes.model.preferences import Preferences
-from vnm_bayes.model.quantities import Equivalent, Expectation, Quantity, Weigh, gathered
-from vnm_bayes.model.rules import CONTEXT
+from vnm_bayes.model.quantities import Equivalent, Expectation, Quantity, Weigh, Weight, gathered
+from vnm_bayes.model.rules import CONTEXT, LAPSE
 from vnm_bayes.solvers.joint import LEAST_PRECISION, JointAscent
 from vnm_bayes.solvers.maximisers import SHORTFALL, optimum
 from vnm_bayes.solvers.newton import maximise
@@ -22,6 +23,8 @@ from vnm_bayes.solvers.walk import Restriction, Walk
 
 # The points on each parameter's axis, and how many of their maxima start a local search.
 AXIS, PEAKS = 13, 3
+# See `FreeFormSearch.resolution`.
+CLOSE_CALLS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,22 @@ class FreeFormSearch(Search):
     @cached_property
     def _only_problem(self) -> Problem:
         return Problem.of(self.model, self.trials).with_knots(self.knots)
+
+    @cached_property
+    def resolution(self) -> float:
+        """The highest precision to which a search climbs of its own accord.
+
+        With lapses to explain its misses, a flexible curve can thread between the other answers,
+        at an infinite precision. So enough questions must stay close calls for each bend.
+        """
+        if LAPSE not in self.model.rule.extensions:
+            return np.inf
+        plain = Problem.of(replace(self.model, weighting=None, bounds={}), self.trials)
+        best = maximise(plain, tolerance=0.05)
+        precisions = np.geomspace(10, 1e6, 101)
+        differences = plain.likelihood.matrix @ best.theta / max(best.precision, 1e-9)
+        close = np.exp(-np.abs(np.outer(precisions, differences)) / 2) @ self.trials.counts
+        return float(precisions[close >= CLOSE_CALLS * len(best.weights)].max(initial=10))
 
     def with_knots(self, points: Floats) -> Self:
         return replace(self, knots=np.append(self.knots, points))
@@ -68,10 +87,14 @@ class FreeFormSearch(Search):
     def local_search(
         self, starts: list[Point], held: int | None = None, restriction: Restriction | None = None
     ) -> list[Point]:
+        profiling = held is not None or restriction is not None
         tolerance = TOLERANCE if restriction else 1e-8 if self.parameters else 1e-5
-        tolerance = self.tolerance or tolerance
+        if self.model.rule.extensions:
+            tolerance = 10 * TOLERANCE if profiling else TIE
         return [
-            self._local_search(start, self.bounds_holding(start, held), restriction, tolerance)
+            self._local_search(
+                start, self.bounds_holding(start, held), restriction, self.tolerance or tolerance
+            )
             for start in starts
         ]
 
@@ -103,8 +126,9 @@ class FreeFormSearch(Search):
         # Context measures utility in a way of its own, so the paper's test for ties does not hold.
         ties = None if CONTEXT in self.model.rule.extensions else optimum(problem).ties
         sharper = self.restricted(peak, lambda plain, _: plain.pinned(10 * solution.precision))
-        separated = low < cap and sharper.value > peak.value - TIE
-        if not separated or cap < np.inf:
+        unlimited = sharper.value > peak.value - TIE or solution.precision > 0.999 * self.resolution
+        separated = low < cap and unlimited
+        if not separated or cap < np.inf or LAPSE in self.model.rule.extensions:
             return Estimate(peak, peak.value, separated, ties)
         if sharper.value > peak.value + SHORTFALL / 10:  # the search stopped short of a plateau
             return self._settled_by_search(self.local_search([sharper])[0])
@@ -126,16 +150,23 @@ class FreeFormSearch(Search):
         elif isinstance(quantity, Equivalent):
             points = gathered(quantity.points, quantity.masses(self.weigh(peak.coordinates)))[0]
         restarts = self.landmarks(peak, threshold)[1:]
+        if len(self.model.reported) > 1 and self.theta(peak).values[-1]:  # too many to try each
+            restarts = sorted(restarts, key=lambda one: -direction * quantity(self.person(one)))[:1]
         walk = Walk(self.with_knots(points), peak, threshold, direction, restarts)
         if isinstance(quantity, Expectation):
             return walk.expectation(points, masses), walk.point
         if isinstance(quantity, Equivalent):
             return walk.equivalent(quantity) / quantity.unit, walk.point
+        if isinstance(quantity, Weight):
+            return walk.weight(quantity), walk.point
         return walk.precision(), walk.point
 
     def restricted(self, start: Point, restriction: Restriction) -> Point:
         """The best curve that obeys a restriction, at the start's own coordinates."""
         return self._local_search(start, np.tile(start.coordinates, (2, 1)), restriction, 0.05)
+
+    def person(self, point: Point) -> Preferences:
+        return Preferences.through(self.model, self.theta(point), self.values(point.coordinates))
 
     def weigh(self, coordinates: Floats) -> Weigh:
         return Preferences(self.model, self.values(coordinates)).weigh
@@ -151,32 +182,50 @@ class FreeFormSearch(Search):
         self, start: Point, bounds: Floats, restriction: Restriction | None, tolerance: float
     ) -> Point:
         """Move everything together. Under the plain rule, then solve for the curve exactly."""
-
-        def restricted(problem: Problem, coordinates: Floats) -> Problem:
-            return problem if restriction is None else restriction(problem, self.weigh(coordinates))
-
-        problem = restricted(self.problem(start.coordinates), start.coordinates)
+        problem = self._restricted(self.problem(start.coordinates), start.coordinates, restriction)
         plain = not self.model.rule.extensions
         if plain and (bounds[0] == bounds[1]).all():
             return self._solved(start, problem, tolerance)
         if start.problem is None or start.solution is None:
             start = self._solved(start, problem, 0.05)
         assert start.problem is not None and start.solution is not None
+        warm, (low, high) = problem.adopt(start.solution, start.problem.grid), problem.precisions
+        # Profiles may climb further, so an estimate that was held back has wide intervals.
+        profiling = restriction is not None or (bounds != self.bounds).any()
+        reach = max(self.resolution * (2 if profiling else 1), warm.precision, low)
+        limited = replace(problem, precisions=(low, min(reach, high)))
 
-        def design(coordinates: Floats) -> Any:
+        def unrestricted(coordinates: Floats) -> Problem:
             if self.model.weighting is None:
-                return problem.likelihood.matrix
-            return self.problem(coordinates).with_knots(problem.grid).likelihood.matrix
+                return problem
+            return self.problem(coordinates).with_knots(problem.grid)
 
         def constraint(coordinates: Floats) -> Floats:
-            varies = self.model.weighting is not None and problem.constraint is not None
-            found = (restricted(problem, coordinates) if varies else problem).constraint
-            return np.zeros(len(problem.grid)) if found is None else found
+            if problem.constraint is None:
+                return np.zeros(len(problem.grid))
+            return np.asarray(self._restricted(problem, coordinates, restriction).constraint)
 
-        model = self.model.on_knots(problem.grid)
-        ascent = JointAscent(model, self.trials, problem, bounds, self.values, design, constraint)
-        warm = problem.adopt(start.solution, start.problem.grid)
+        ascent = JointAscent(
+            self.model.on_knots(problem.grid),
+            self.trials,
+            limited,
+            bounds,
+            self.values,
+            self._by_weighting(lambda coordinates: unrestricted(coordinates).likelihood.matrix),
+            self._by_weighting(constraint),
+        )
         solution, coordinates = ascent.maximise(warm, start.coordinates, max(tolerance / 10, 1e-6))
-        there = restricted(self.problem(coordinates).with_knots(problem.grid), coordinates)
+        there = self._restricted(unrestricted(coordinates), coordinates, restriction)
         point = Point(coordinates, solution.value, there, solution)
         return self._solved(point, there, tolerance) if plain else point
+
+    def _restricted(
+        self, problem: Problem, coordinates: Floats, restriction: Restriction | None
+    ) -> Problem:
+        return problem if restriction is None else restriction(problem, self.weigh(coordinates))
+
+    def _by_weighting[T](self, function: Callable[[Floats], T]) -> Callable[[Floats], T]:
+        """A function of the coordinates that is called again only when the weighting's change."""
+        count = 0 if self.model.weighting is None else len(self.model.weighting.parameters)
+        cached = lru_cache(2 + count)(lambda own: function(np.append(own, self.neutral[count:])))
+        return lambda coordinates: cached(tuple(coordinates[:count]))

@@ -7,15 +7,16 @@ programming (Han, 1977).
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import lapack
 from scipy.optimize import nnls
 
-from vnm_bayes.arrays import Floats, Indices
+from vnm_bayes.arrays import Floats
 from vnm_bayes.model.links import LOGIT
 from vnm_bayes.model.model import Model
 from vnm_bayes.model.rules import Comparison
@@ -92,10 +93,10 @@ class JointAscent:
         return max(low, LEAST_PRECISION), max(high, LEAST_PRECISION)
 
     @cached_property
-    def _asked(self) -> Indices:
-        """Where the outcomes that were asked about lie on the grid, which may have more."""
-        grid = self.problem.grid
-        return np.searchsorted((grid[:-1] + grid[1:]) / 2, self.trials.grid)
+    def _extremes(self) -> sparse.csr_array | Floats:
+        """`Trials.extremes`, on the problem's grid."""
+        asked = replace(self.problem.likelihood, grid=self.trials.grid, design=self.trials.extremes)
+        return asked.refined(self.problem.grid).matrix
 
     def _log_odds(self, theta: Floats, coordinates: Floats) -> Floats:
         """For one curve, at one point or a stack of them."""
@@ -115,12 +116,12 @@ class JointAscent:
         theta, around = here.weights @ here.curves, neighbours(here.coordinates)
         log_odds = np.atleast_2d(self._log_odds(theta, around))
         _, residuals, curvatures = LOGIT.terms(log_odds[0], self.trials.centred, self.trials.counts)
-        design, extremes = self.design(here.coordinates), self.trials.extremes
+        design, extremes = self.design(here.coordinates), self._extremes
         by_difference, by_range, by_top = self._rule_slopes(design, theta, here.coordinates)
         constraints = np.array([self.constraint(one) for one in around])
 
         gradient = (residuals * by_difference) @ design - multiplier * constraints[0]
-        gradient[self._asked] += (residuals * by_range) @ extremes
+        gradient += (residuals * by_range) @ extremes
         gradient[-1] += residuals @ by_top
         here = self._widened(here, gradient)
 
@@ -128,7 +129,7 @@ class JointAscent:
         jacobian = np.column_stack(
             [
                 by_difference[:, None] * (design @ curves)
-                + by_range[:, None] * (extremes @ curves[self._asked])
+                + by_range[:, None] * (extremes @ curves)
                 + by_top[:, None] * curves[-1],
                 (log_odds[1:] - log_odds[0]).T / STEP,
             ]
@@ -145,7 +146,7 @@ class JointAscent:
         """The log odds' slopes in ``design @ theta``, ``extremes @ theta`` and ``theta[-1]``."""
         precision = theta[-1]
         differences = design @ theta / precision
-        ranges = np.maximum(self.trials.extremes @ theta[self._asked] / precision, NARROWEST)
+        ranges = np.maximum(self._extremes @ theta / precision, NARROWEST)
         moves = STEP * np.eye(4, 3, -1).T[..., None]
         comparison = Comparison(differences + moves[0] * ranges, lambda: ranges * (1 + moves[1]))
         values = self.values(coordinates) | {"precision": precision * (1 + moves[2])}

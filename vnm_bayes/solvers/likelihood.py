@@ -17,7 +17,6 @@ from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.links import Link, Terms, log_probability
 from vnm_bayes.model.model import Model
 from vnm_bayes.model.parameter import Values
-from vnm_bayes.model.shapes import with_points
 from vnm_bayes.model.trials import Trials
 
 SAMPLE = 12_000
@@ -40,22 +39,12 @@ class Likelihood:
     @classmethod
     def of(cls, trials: Trials, model: Model, values: Values) -> Self:
         """Under the plain rule. `values` holds those of any weighting, which make the design."""
-        plain = cls(trials.grid, trials.design, trials.successes, trials.counts, model.rule.link)
-        if (weighting := model.weighting) is None:
-            return plain
-        branches = trials.branches(weighting.by_sign)
-        design = branches.design(weighting(branches.tails, branches.as_loss, values))
-        weighted = replace(plain, design=design)
-        if not (weighting.by_sign and trials.grid[0] < 0):
-            return weighted
-        # Utility is measured from the reference point, which takes the weight that is left.
-        weighted = weighted.refined(with_points(trials.grid, np.array([weighting.reference])))
-        column = np.abs(weighted.grid - weighting.reference).argmin()
-        rows = np.arange(len(trials) + 1)
-        left = (-design.sum(axis=1), np.full(len(trials), column), rows)
-        return replace(
-            weighted, design=weighted.design + sparse.csr_array(left, weighted.design.shape)
-        )
+        grid, design = trials.grid, trials.design
+        if model.weighting is not None:
+            branches = trials.branches(model.weighting.by_sign)
+            w = model.weighting(branches.tails, branches.as_loss, values)
+            grid, design = branches.grid, branches.design(w)
+        return cls(grid, design, trials.successes, trials.counts, model.rule.link)
 
     @cached_property
     def centred(self) -> Floats:

@@ -16,14 +16,7 @@ from vnm_bayes.model.shapes import with_points
 from vnm_bayes.solvers.ascent import STEP, Expansion, ascend, neighbours
 from vnm_bayes.solvers.maximisers import SHORTFALL
 from vnm_bayes.solvers.profile import edge
-from vnm_bayes.solvers.search import (
-    TIE,
-    Estimate,
-    Point,
-    Search,
-    local_maxima,
-    reaches,
-)
+from vnm_bayes.solvers.search import TIE, Estimate, Point, Search, local_maxima
 
 # The points on each parameter's axis, and how many of their maxima start a local search.
 AXIS, PEAKS = 13, 3
@@ -121,7 +114,7 @@ class ParametricSearch(Search):
             )
             coordinates = max(found, key=lambda one: one.value).coordinates
             point = Point(coordinates, float(self._values(coordinates)))
-            if reaches(point, peak, threshold):
+            if self.reaches(point, peak, threshold):
                 inside.append(point)
             return point.value
 

@@ -16,6 +16,7 @@ def edge(
     start: float,
     limit: float,
     step: float,
+    tolerance: float = TOLERANCE,
 ) -> float:
     """Walk from `start`, where `profile` is about `supremum`, to the threshold or to `limit`."""
     radius = np.sqrt(supremum - threshold)
@@ -25,7 +26,7 @@ def edge(
     def excess(point: float) -> float:
         if point not in known:
             beyond = np.sqrt(max(supremum - profile(point), 0)) - radius
-            known[point] = beyond if abs(beyond) > TOLERANCE * min(radius**2, 1) else 0.0
+            known[point] = beyond if abs(beyond) > tolerance * min(radius**2, 1) else 0.0
         return float(known[point])
 
     inside, direction = start, np.sign(limit - start)
@@ -33,7 +34,8 @@ def edge(
     while inside != limit:
         point = limit if step >= 0.99 * abs(limit - inside) else inside + direction * step
         if excess(point) >= 0:
-            return float(brentq(excess, inside, point, xtol=1e-6 * abs(point - start) + 1e-300))
+            nearest = tolerance**2 * abs(point - start) + 1e-300
+            return float(brentq(excess, inside, point, xtol=nearest))
         gained = max(excess(point) - excess(inside), 1e-9)
         step = min(-excess(point) / gained * abs(point - inside), 4 * abs(point - start))
         inside, step = point, max(step, 1e-3 * abs(point - start), 4 * np.spacing(abs(point)))

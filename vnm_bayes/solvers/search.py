@@ -41,6 +41,10 @@ class Point(NamedTuple):
     solution: Solution | None = None
 
 
+# The end of a parameter's interval, the point there, and the points on the way.
+type End = tuple[float, Point, list[Point]]
+
+
 class Estimate(NamedTuple):
     """The point to report, and what is awkward about it.
 
@@ -93,7 +97,7 @@ class Search(ABC):
     def maxima(self, nested: list[Point]) -> list[Point]:
         """The distinct local maxima that may matter, best first, given a nested model's."""
         if self.model.rule.extensions:  # the plain rule's search has screened the grid
-            starts = nested + self._off_bounds(nested[0])
+            starts = nested + ([] if self.model.free_form else self._off_bounds(nested[0]))
         elif len(self.trials) > 2 * SAMPLE and self.parameters:
             rows = np.random.default_rng(0).choice(len(self.trials), SAMPLE, replace=False)
             rough = replace(self, trials=self.trials[rows]).maxima([])
@@ -140,12 +144,10 @@ class Search(ABC):
         """The furthest that a quantity goes from a maximum within a threshold, and where."""
         if not isinstance(quantity, Named) or quantity.name not in self.names:
             return self._extreme(quantity, peak, threshold, direction)
-        return self._end(self.names.index(quantity.name), [peak], threshold, direction)[:2]
+        return self._walk(self.names.index(quantity.name), peak, threshold, direction)[:2]
 
-    def _end(
-        self, index: int, starts: list[Point], threshold: float, direction: int
-    ) -> tuple[float, Point, list[Point]]:
-        """`extreme` for a parameter, from the first of some starts; and the points on the way."""
+    def _end(self, index: int, starts: list[Point], threshold: float, direction: int) -> End:
+        """`extreme` for a parameter, from the first of some starts."""
         peak, *others = starts
         if self.parameters[index].fixed:
             return self.parameters[index].neutral, peak, [peak]
@@ -153,7 +155,7 @@ class Search(ABC):
 
         def profile(coordinate: float) -> float:
             point = self.moved([inside[-1], *others], index, coordinate)
-            if reaches(point, peak, threshold):
+            if self.reaches(point, peak, threshold):
                 inside.append(point)
             return point.value
 
@@ -162,7 +164,7 @@ class Search(ABC):
         is_precision = self.names[index] == "precision"
         if is_precision and direction > 0:
             limit = min(limit, np.log(far_precision(float(np.exp(start)))))
-        end = edge(profile, peak.value, threshold, start, limit, 0.1)
+        end = edge(profile, peak.value, threshold, start, limit, 0.1, self.edge_tolerance)
         if is_precision and end == limit:
             return self.model.precisions[direction > 0], inside[-1], inside
         value = float(scale.constrain(end))
@@ -170,21 +172,34 @@ class Search(ABC):
 
     def landmarks(self, peak: Point, threshold: float) -> list[Point]:
         """The maximum, and the points of the region on the way to each parameter's two ends."""
-        key = (peak.coordinates.tobytes(), threshold)
-        if key not in self._landmarks:
-            indices = map(self.names.index, self.model.reported)
-            walks = (self._end(i, [peak], threshold, side)[2] for i in indices for side in (-1, 1))
-            self._landmarks[key] = [peak, *(point for walk in walks for point in walk[1:])]
-        return self._landmarks[key]
+        indices = map(self.names.index, self.model.reported)
+        walks = (self._walk(i, peak, threshold, side)[2] for i in indices for side in (-1, 1))
+        return [peak, *(point for walk in walks for point in walk[1:])]
+
+    def _walk(self, index: int, peak: Point, threshold: float, direction: int) -> End:
+        """`_end` from one maximum, remembered."""
+        key = (index, peak.coordinates.tobytes(), threshold, direction)
+        if key not in self._walks:
+            self._walks[key] = self._end(index, [peak], threshold, direction)
+        return self._walks[key]
 
     @cached_property
-    def _landmarks(self) -> dict[tuple[bytes, float], list[Point]]:
+    def _walks(self) -> dict[tuple[int, bytes, float, int], End]:
         return {}
 
     def moved(self, starts: list[Point], index: int, coordinate: float) -> Point:
         """The best point with one coordinate at this value: a point of its profile."""
         starts = [self._with(one, index, coordinate) for one in starts]
         return max(self.local_search(starts, held=index), key=lambda one: one.value)
+
+    @property
+    def edge_tolerance(self) -> float:
+        """How closely the region's edge is looked for: less so where profiles are rugged."""
+        return 20 * TOLERANCE if self.model.free_form and self.model.rule.extensions else TOLERANCE
+
+    def reaches(self, point: Point, peak: Point, threshold: float) -> bool:
+        """Whether a point is in the region, to that tolerance."""
+        return point.value > threshold - 3 * self.edge_tolerance * min(peak.value - threshold, 1)
 
     def at_bounds(self, point: Point) -> list[str]:
         """The parameters that the range searched holds back."""
@@ -231,11 +246,6 @@ class Search(ABC):
         low, high = self.bounds[:, index]
         nearby = (x for x in peak.coordinates[index] + [-0.1, 0.1] if low <= x <= high)
         return any(self.moved([peak], index, x).value > peak.value - TIE / 10 for x in nearby)
-
-
-def reaches(point: Point, peak: Point, threshold: float) -> bool:
-    """Whether a point is in the region, as closely as its edge is looked for."""
-    return point.value > threshold - 3 * TOLERANCE * min(peak.value - threshold, 1)
 
 
 def far_precision(estimate: float) -> float:

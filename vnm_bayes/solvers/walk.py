@@ -9,7 +9,7 @@ import numpy as np
 from vnm_bayes.arrays import Floats
 from vnm_bayes.errors import SolverError
 from vnm_bayes.model.curve import Curve, onto_knots
-from vnm_bayes.model.quantities import Equivalent, Weigh, gathered
+from vnm_bayes.model.quantities import Equivalent, Weigh, Weight, gathered
 from vnm_bayes.solvers.problem import Problem, Solution
 from vnm_bayes.solvers.profile import edge
 from vnm_bayes.solvers.search import Point, far_precision
@@ -23,6 +23,9 @@ type Restriction = Callable[[Problem, Weigh], Problem]
 
 class CurveSearch(Protocol):
     """What a walk needs of `FreeFormSearch`."""
+
+    @property
+    def edge_tolerance(self) -> float: ...
 
     def problem(self, coordinates: Floats) -> Problem: ...
 
@@ -104,6 +107,18 @@ class Walk:
         end = self._edge(profile, start, high if upwards else low, (high - low) / 20)
         return within[1] if upwards and end == high else end
 
+    def weight(self, quantity: Weight) -> float:
+        limit, top = float(self.direction > 0), self.problem.grid[-1:]
+        if self.holds_everything:
+            return limit
+
+        def profile(weight: float) -> float:
+            # Only the weighting can make this zero, short of flattening the whole curve.
+            return self._holding(lambda weigh: (top, np.atleast_1d(quantity.of(weigh) - weight)))
+
+        start = float(quantity.of(self.search.weigh(self.point.coordinates)))
+        return self._edge(profile, start, limit, min(start, 1 - start) / 10)
+
     def precision(self) -> float:
         low, high = self.problem.precisions
         start = min(max(float(self.theta.values[-1]), low), high)
@@ -118,13 +133,14 @@ class Walk:
     def _edge(
         self, profile: Callable[[float], float], start: float, limit: float, step: float
     ) -> float:
-        end = edge(profile, self.supremum, self.threshold, start, limit, step)
+        tolerance = self.search.edge_tolerance
+        end = edge(profile, self.supremum, self.threshold, start, limit, step, tolerance)
         if end == limit or not self.restarts:
             return end
         at_edge, self._restarting = self.point, True
         value, self._restarting = profile(end), False
-        if value > self.threshold + 0.01:
-            return edge(profile, value, self.threshold, end, limit, step)
+        if value > self.threshold + 10 * tolerance:
+            return edge(profile, value, self.threshold, end, limit, step, tolerance)
         self.point = at_edge
         return end
 
