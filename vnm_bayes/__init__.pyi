@@ -18,6 +18,7 @@ from .design.rules import orthogonal_design as orthogonal_design
 from .design.rules import weakest_direction_question as weakest_direction_question
 from .design.scores import DesignScores as DesignScores
 from .design.scores import score_questions as score_questions
+from .diagnostics.alternatives import check_assumptions as check_assumptions
 from .diagnostics.bounds import ErrorBounds as ErrorBounds
 from .diagnostics.bounds import error_bounds as error_bounds
 from .diagnostics.checks import calibration as calibration
@@ -50,6 +51,7 @@ from .plots.methods import plot_side_by_side as plot_side_by_side
 from .plots.populations import plot_population as plot_population
 from .plots.portfolios import plot_wealth as plot_wealth
 from .plots.portfolios import plot_weights as plot_weights
+from .plots.weighting import plot_weighting as plot_weighting
 from .population.each import Fits as Fits
 from .population.each import fit_each as fit_each
 from .population.fitting import fit_population as fit_population

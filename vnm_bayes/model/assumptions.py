@@ -73,6 +73,14 @@ class Assumptions:
         """For a guarantee, which does not hold under a shape that the answers chose."""
         return self.shaped("increasing", "a guarantee needs a shape that is fixed in advance")
 
+    def changed(self, domain: Domain, **changes: Any) -> Self:
+        """With other keywords, and without the fixed values of parameters that go."""
+        unfixed = replace(self, **changes, fixed={})
+        if not self.fixed:
+            return unfixed
+        names = {one.name for one in unfixed.model(domain).parameters}
+        return replace(unfixed, fixed={k: x for k, x in self.fixed.items() if k in names})
+
     def with_formulas(self) -> Self:
         """For the MLE that guides a posterior: a formula stands in for a free weighting."""
         free = [name for name in ("weighting", "loss_weighting") if getattr(self, name) == "free"]

@@ -89,7 +89,7 @@ def free(p: Any, waves: Any, xp: Library) -> Any:
     """Piecewise linear, with log slopes that are a sum of cosines. It rises, whatever they are."""
     rises = xp.exp(waves @ xp.asarray(COSINES)) * xp.asarray(np.diff(KNOTS))
     heights = xp.cumsum(xp.concatenate([xp.zeros_like(rises[..., :1]), rises], axis=-1), axis=-1)
-    return interpolate(KNOTS, heights / heights[..., -1:], p, xp)
+    return interpolate(KNOTS, heights / heights[..., -1, None], p, xp)
 
 
 # The knots of the free weighting crowd towards 0 and 1, where weighting functions bend most.

@@ -15,7 +15,7 @@ from vnm_bayes.data.utilities import Utility, unit_utility
 from vnm_bayes.diagnostics.identification import identification
 from vnm_bayes.diagnostics.priors import prior_draws
 from vnm_bayes.model.prior import Beliefs
-from vnm_bayes.plots.style import COLOURS, axes, labelled, legend, money
+from vnm_bayes.plots.style import COLOURS, axes, labelled, legend, money, rug
 from vnm_bayes.result.fit import Fit
 
 
@@ -71,9 +71,7 @@ def plot_utility(
         # Only a free shape goes beyond these limits.
         lower, upper = (band[end].clip(-0.5, 1.5) for end in ("lower", "upper"))
         ax.fill_between(band.index, lower, upper, color=colour, alpha=0.2, lw=0)
-    asked = np.unique(fit.choices.outcomes)
-    ticks = ax.get_xaxis_transform()
-    ax.plot(asked, np.full(len(asked), 0.01), "|", color="0.5", ms=5, transform=ticks)
+    rug(ax, np.unique(fit.choices.outcomes))
     if truth is not None:
         points = band_points(fit.domain, 200)
         ax.plot(points, unit_utility(truth, points), "k--", lw=1.2, label="Truth")

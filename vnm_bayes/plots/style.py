@@ -5,10 +5,12 @@ from itertools import cycle
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter
 
+from vnm_bayes.arrays import Floats
 from vnm_bayes.result.fit import Fit, check_fit
 
 SIZE = (6.4, 4.0)
@@ -30,6 +32,12 @@ def legend(ax: Axes, **options: Any) -> None:
 
 def money(axis: Axis) -> None:
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+
+
+def rug(ax: Axes, asked: Floats) -> None:
+    """Mark along the bottom what was asked about."""
+    heights = np.full(len(asked), 0.01)
+    ax.plot(asked, heights, "|", color="0.5", ms=5, transform=ax.get_xaxis_transform())
 
 
 def colours(kinds: Sequence[str]) -> list[str]:

@@ -1,9 +1,7 @@
 """Search a model from the maxima of the models nested in it, so that it never ends below them."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-
 from vnm_bayes.data.choices import Choices
+from vnm_bayes.data.domain import Domain
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.model import Model
 from vnm_bayes.model.ranking import LOSS
@@ -29,7 +27,7 @@ def maxima(assumptions: Assumptions, choices: Choices) -> tuple[Search, list[Poi
 
     def solved(own: Assumptions, model: Model) -> tuple[Search, list[Point]]:
         search, seeds = search_for(model, trials), []
-        simpler = list(_simpler(own, choices))
+        simpler = _simpler(own, choices.domain)
         # One that drops a fixed parameter is not nested, and is only better than no start.
         for one in [one for one in simpler if one.fixed == own.fixed] or simpler:
             if (name := str(one)) not in known:
@@ -40,7 +38,7 @@ def maxima(assumptions: Assumptions, choices: Choices) -> tuple[Search, list[Poi
     return solved(assumptions, model)
 
 
-def _simpler(own: Assumptions, choices: Choices) -> Iterator[Assumptions]:
+def _simpler(own: Assumptions, domain: Domain) -> list[Assumptions]:
     """The models with one part fewer, or with one part replaced by its special case."""
     changes: list[dict[str, object]] = [
         {one.name: False} for one in EXTENSIONS if getattr(own, one.name)
@@ -52,10 +50,7 @@ def _simpler(own: Assumptions, choices: Choices) -> Iterator[Assumptions]:
         changes.append({"loss_weighting": None})
     elif own.weighting:
         changes.append({"weighting": None, "ranking": "sign"})
-    for change in changes:
-        simpler = replace(own, **change, fixed={})  # type: ignore[arg-type]
-        names = {one.name for one in simpler.model(choices.domain).parameters}
-        yield replace(simpler, fixed={k: x for k, x in own.fixed.items() if k in names})
+    return [own.changed(domain, **change) for change in changes]
 
 
 def _carried(source: Search, peaks: list[Point], search: Search) -> Point:
