@@ -38,7 +38,7 @@ def check_assumptions(fit: Fit, *, progress: bool = True) -> pd.DataFrame:
     -------
     DataFrame
         A row for each keyword to try. ``gain`` is in log-likelihood, over the MLE of the fit's own
-        model. ``estimate`` gives any new parameters, and ``verdict`` says what to make of it.
+        model. ``estimate`` gives any new parameters that gain, and ``verdict`` says what to make of it.
 
     Examples
     --------
@@ -54,11 +54,13 @@ def check_assumptions(fit: Fit, *, progress: bool = True) -> pd.DataFrame:
         other = estimate(fit.choices, own.changed(fit.domain, **change))
         estimates = reported(other.uncertainty)
         new = [name for name in other.model.reported if name not in base.model.reported]
-        gain = other.log_likelihood - base.log_likelihood
+        gain = round(other.log_likelihood - base.log_likelihood, 1) + 0.0
+        # Without a gain, any value may do.
+        shown = (f"{name} = {number(round(estimates[name], 3))}" for name in new if gain)
         keyword, value = next(iter(change.items()))
         rows[f"{keyword}={value!r}"] = {
-            "gain": round(gain, 1) + 0.0,
-            "estimate": ", ".join(f"{name} = {number(round(estimates[name], 3))}" for name in new),
+            "gain": gain,
+            "estimate": ", ".join(shown),
             "verdict": _of_shape(base, other, gain)
             if keyword == "shape"
             else _of_gain(base, gain, len(new)),
@@ -102,4 +104,4 @@ def _of_shape(base: Fit, other: Fit, gain: float) -> str:
         return _of_gain(base, gain, 2 * len(other.theta.simplified().knots))
     if "shape_rejected" in base.flags:
         return f"better: the answers reject {base.assumptions.shape}"
-    return "no clear gain" if other.assumptions.shape == "increasing" else "fits too"
+    return "no clear gain" if other.assumptions.shape == "increasing" else "not rejected"
