@@ -38,7 +38,7 @@ def check_assumptions(fit: Fit, *, progress: bool = True) -> pd.DataFrame:
     -------
     DataFrame
         A row for each keyword to try. ``gain`` is in log-likelihood, over the MLE of the fit's own
-        model. ``estimate`` gives any new parameters that gain, and ``verdict`` says what to make of it.
+        model. ``estimate`` gives any new parameters, and ``verdict`` says what to make of the gain.
 
     Examples
     --------

@@ -10,6 +10,7 @@ from scipy import special
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.model.curve import Curve, onto_knots
+from vnm_bayes.model.links import LOGIT
 from vnm_bayes.model.model import Model
 from vnm_bayes.model.preferences import Preferences
 from vnm_bayes.model.quantities import Ends, Expectation, Named, Quantity
@@ -72,8 +73,24 @@ class LikelihoodRegion:
 
     def threshold(self, level: float, inflation: float = 1.0) -> float:
         if self.evidence is None:
-            return float(self.supremum - inflation * special.chdtri(1, 1 - level) / 2)
+            drop = inflation * self._overfitting * special.chdtri(1, 1 - level) / 2
+            return float(self.supremum - drop)
         return float(self.evidence + np.log1p(-level))
+
+    @cached_property
+    def _overfitting(self) -> float:
+        """A factor on the cut-off, for a rule with extensions.
+
+        The likelihood ratio outgrows chi-squared as the numbers fitted near the number of close
+        calls (Sur, Chen and Candès, 2019). The slope was set by simulation.
+        """
+        if not self.model.rule.extensions:
+            return 1.0
+        person, trials, solution = self.point, self.search.trials, self.estimate.solution
+        log_odds = person.model.log_odds({**person.values, "lapse": 0.0}, trials)
+        close_calls = 4 * LOGIT.terms(log_odds, trials.centred, trials.counts).curvatures.sum()
+        fitted = len(self.model.reported) + (1 if solution is None else len(solution.weights))
+        return float(1 + 1.5 * fitted / max(close_calls, fitted))
 
     def interval(self, quantity: Quantity, level: float) -> Ends:
         """The least and the greatest value of a quantity in the region."""
@@ -104,8 +121,7 @@ class LikelihoodRegion:
         for direction in (-1, 1):
             end = self.search.extreme(quantity, self._top, self.threshold(level), direction)[1]
             end = end if np.isfinite(end.value) else self.estimate
-            values = self.search.values(end.coordinates)
-            ends.append(Preferences.through(self.model, self.search.theta(end), values))
+            ends.append(self.search.person(end))
         return self.clusters.inflation(self.point, ends[0], ends[1], level)
 
     def _calibrated(self, end: float, point: Point, level: float) -> tuple[float, Point]:

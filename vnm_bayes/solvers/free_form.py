@@ -165,9 +165,6 @@ class FreeFormSearch(Search):
         """The best curve that obeys a restriction, at the start's own coordinates."""
         return self._local_search(start, np.tile(start.coordinates, (2, 1)), restriction, 0.05)
 
-    def person(self, point: Point) -> Preferences:
-        return Preferences.through(self.model, self.theta(point), self.values(point.coordinates))
-
     def weigh(self, coordinates: Floats) -> Weigh:
         return Preferences(self.model, self.values(coordinates)).weigh
 

@@ -16,6 +16,7 @@ from vnm_bayes.arrays import Floats
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.model import Model
 from vnm_bayes.model.parameter import Parameter, Values
+from vnm_bayes.model.preferences import Preferences
 from vnm_bayes.model.quantities import Named, Quantity
 from vnm_bayes.model.trials import Trials
 from vnm_bayes.solvers.maximisers import Maximisers
@@ -208,6 +209,9 @@ class Search(ABC):
         near = np.abs(point.coordinates - self.bounds) <= 0.02
         binding = (near & (self.bounds != self.neutral)).any(axis=0)
         return [name for name in np.array(self.names)[binding] if name in self.model.reported]
+
+    def person(self, point: Point) -> Preferences:
+        return Preferences.through(self.model, self.theta(point), self.values(point.coordinates))
 
     def values(self, coordinates: Floats) -> dict[str, Any]:
         """Parameters by name, from coordinates on the last axis."""
