@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from scipy import optimize, special
+from scipy import optimize, special, stats
 
 import vnm_bayes as vb
 
@@ -44,6 +44,42 @@ def sure_things(*rows):
     return vb.Choices.from_questions(
         [({a: 1}, {b: 1}) for a, b, _ in rows], [row[2] for row in rows]
     )
+
+
+WEIGHTINGS = {
+    None: lambda p, **_: p,
+    "prelec": lambda p, gamma, **_: np.exp(-(np.abs(np.log(p)) ** gamma)),
+    "prelec2": lambda p, gamma, delta, **_: np.exp(-delta * np.abs(np.log(p)) ** gamma),
+    "tk": lambda p, gamma, **_: p**gamma / (p**gamma + (1 - p) ** gamma) ** (1 / gamma),
+}
+
+
+def decision_weights(choices, values, weighting, loss_weighting=None, ranking="sign"):
+    others, own = choices.outcomes[..., None, :], choices.outcomes[..., None]
+    of_losses = {name[:-5]: x for name, x in values.items() if name.endswith("_loss")}
+
+    def w(kept, name=weighting, values=values):
+        chance = (choices.probabilities[..., None, :] * kept).sum(axis=-1).round(12)
+        with np.errstate(divide="ignore"):
+            return WEIGHTINGS[name](chance, **values)
+
+    weights = w(others >= own) - w(others > own)
+    if ranking == "sign":
+        theirs = (loss_weighting, of_losses) if loss_weighting else ()
+        losses = w(others <= own, *theirs) - w(others < own, *theirs)
+        weights = np.where(choices.outcomes < 0, losses, weights)
+    return weights / (others == own).sum(axis=-1)
+
+
+def chances(choices, u, values, noise="logit", weighting=None, **ranks):
+    """P(A) under the whole model, for u in any units."""
+    top = np.ptp(u(np.array(choices.domain)))
+    heights = (u(choices.outcomes) - u(np.clip([0.0], *choices.domain))) / top
+    a, b = (heights * decision_weights(choices, values, weighting, **ranks)).sum(axis=-1).T
+    scale = (1e-9 + np.ptp(heights, axis=(1, 2))) ** values.get("context", 0)
+    z = values["precision"] * (a - b) / scale + values.get("bias", 0)
+    attending = special.expit(z) if noise == "logit" else stats.norm.cdf(z / np.sqrt(2))
+    return values.get("lapse", 0) / 2 + (1 - values.get("lapse", 0)) * attending
 
 
 def design(choices, extra=()):

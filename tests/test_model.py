@@ -12,7 +12,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reference import UNCOMPILED, flags_allowed, person
 from scipy import special, stats
-from test_rivals import chances
 
 import vnm_bayes as vb
 from vnm_bayes.backends.density import PersonDensity
@@ -29,8 +28,15 @@ COMBINATIONS = [
         UTILITIES, [{}, {"weighting": "prelec"}], [{}, {"noise": "probit"}]
     )
 ]
+RULE = {"lapse": True, "bias": True, "context": True}
+EXTENDED = [
+    {"shape": "concave", "lapse": True},
+    {"bias": True, "noise": "probit", "weighting": "prelec2", "ranking": "joint"},
+    {"family": "crra", "wealth": 50, "context": True, "fixed": {"context": 1}},
+    {"family": "prospect", "weighting": "prelec2", "loss_weighting": "tk", **RULE},
+]
 every_combination = pytest.mark.parametrize(
-    "options", COMBINATIONS, ids=lambda options: "-".join(map(str, options.values()))
+    "options", COMBINATIONS + EXTENDED, ids=lambda options: "-".join(map(str, options.values()))
 )
 CHOICES = person(60, domain=(-40, 100))
 
@@ -49,8 +55,8 @@ def test_the_formula_and_its_sparse_form_are_the_documented_model(options):
     def utility(x):
         return model.utility(x.ravel(), values).reshape(x.shape)
 
-    noise, gamma = options.get("noise", "logit"), values.get("gamma", 1)
-    expected = chances(CHOICES, utility, values["precision"], gamma, noise)
+    parts = {name: x for name, x in options.items() if name == "noise" or name.endswith("ing")}
+    expected = reference.chances(CHOICES, utility, values, **parts)
     assert special.expit(plain) == pytest.approx(expected)
 
 
@@ -62,11 +68,12 @@ def test_the_mles_likelihood_is_pymcs(options):
     if "family" not in options:
         # PyMC's curve has its own knots, so move the outcomes to where it has the MLE's values.
         knots = np.array(model.coords["outcome"])
-        given["utility"] = (knots - knots[0]) / np.ptp(knots)
+        corners = np.array([knots[0], 0, knots[-1]])
+        heights = (fit.utility(corners) + 1e-9 * np.arange(3)) / (1 + 2e-9)
+        given["utility"] = np.interp(knots, corners, heights)
         ranks = 1e-11 * CHOICES.outcomes  # keeps the order of outcomes with equal utility
-        model["outcomes"].set_value(
-            knots[0] + np.ptp(knots) * fit.utility(CHOICES.outcomes) + ranks
-        )
+        moved = np.interp(fit.utility(CHOICES.outcomes), heights, corners)
+        model["outcomes"].set_value(np.copysign(moved, CHOICES.outcomes) + ranks)
     import pymc as pm
 
     fixed = pm.do(model, given, prune_vars=True)
@@ -77,7 +84,7 @@ def test_the_mles_likelihood_is_pymcs(options):
 
 @pytest.mark.parametrize(
     "options",
-    [*COMBINATIONS[::3], {"shape": "s-shaped", "sigma": 0.2}],
+    [*COMBINATIONS[::3], {"shape": "s-shaped", "sigma": 0.2}, *EXTENDED, {"weighting": "free"}],
     ids=lambda options: "-".join(map(str, options.values())),
 )
 def test_the_sampled_density_is_that_of_the_pymc_model(options):
@@ -130,13 +137,14 @@ def test_probit_log_odds_hold_far_into_the_tails():
     )
 
 
-@given(st.integers(0, 10**6), st.sampled_from(COMBINATIONS), st.booleans())
+@given(st.integers(0, 10**6), st.sampled_from(COMBINATIONS + EXTENDED), st.booleans())
 def test_merging_repeats_keeps_each_persons_likelihood(seed, options, symmetric):
     rng = np.random.default_rng(seed)
-    asked = [question[:: rng.choice([1, -1])] for question in person(4)[rng.integers(4, size=30)]]
-    choices = vb.Choices.from_questions(asked, rng.choice(["A", "B", "tie"], 30), domain=(0, 100))
+    asked = [question[:: rng.choice([1, -1])] for question in CHOICES[rng.integers(4, size=30)]]
+    choices = vb.Choices.from_questions(asked, rng.choice(["A", "B", "tie"], 30), domain=(-40, 100))
     owners, prior = np.arange(30) % 3, prior_of(options, choices)
     model, people = prior.model, prior.draw(3, rng)
+    symmetric &= model.rule.symmetric
     each = model.log_likelihood(people, Trials.asked(choices))[owners, np.arange(30)]
     trials = Trials.answered(choices, symmetric, owners)
     merged = np.bincount(trials.owners, model.log_likelihood(people, trials))

@@ -21,21 +21,9 @@ def utility(family, x, aversion, losses=1.0):
     return np.where(x < 0, -losses * gain, gain)
 
 
-def rank_weights(outcomes, probabilities, gamma):
-    def tail(kept):
-        chance = (probabilities[..., None, :] * kept).sum(axis=-1).round(12)
-        with np.errstate(divide="ignore"):
-            return np.exp(-(np.abs(np.log(chance)) ** gamma))
-
-    others, own = outcomes[..., None, :], outcomes[..., None]
-    return (tail(others >= own) - tail(others > own)) / (others == own).sum(axis=-1)
-
-
 def chances(choices, u, precision, gamma=1.0, noise="logit"):
-    weights = rank_weights(choices.outcomes, choices.probabilities, gamma)
-    a, b = (u(choices.outcomes) * weights).sum(axis=-1).T
-    margins = precision * (a - b) / np.ptp(u(np.array(choices.domain)))
-    return special.expit(margins) if noise == "logit" else stats.norm.cdf(margins / np.sqrt(2))
+    model = {"weighting": "prelec", "noise": noise}
+    return reference.chances(choices, u, {"precision": precision, "gamma": gamma}, **model)
 
 
 def log_likelihood(choices, family, noise="logit", *, precision, gamma=1.0, **curve):
@@ -143,7 +131,7 @@ def test_a_weighted_free_form_curve_solves_the_convex_program_at_its_gamma():
     fit = vb.fit_mle(choices, weighting="prelec", shape="concave")
 
     def profile(gamma):
-        weights = rank_weights(choices.outcomes, choices.probabilities, gamma)
+        weights = reference.decision_weights(choices, {"gamma": gamma}, "prelec")
         return reference.program_12(replace(choices, probabilities=weights))
 
     gamma = fit.parameters["gamma"]

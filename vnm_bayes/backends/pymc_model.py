@@ -1,6 +1,7 @@
 """The model of one person in PyMC: the reference, to read and to extend."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -173,7 +174,9 @@ def _variable(
         pm.modelcontext(None).add_coord(dims := f"{name}_index", np.arange(parameter.size))
         # An entry that nothing uses, such as a kink outside the domain, keeps a proper prior.
         deviation = np.where(deviation > 0, deviation, 1)
-    known = {"identity": pm.Normal, "log": pm.LogNormal, "logit": pm.LogitNormal}
+    # PyMC's LogitNormal has no transform of its own, and NUTS would step outside (0, 1).
+    logit_normal = partial(pm.LogitNormal, default_transform=pm.distributions.transforms.logodds)
+    known: dict[str, Any] = {"identity": pm.Normal, "log": pm.LogNormal, "logit": logit_normal}
     if transform == Transform(transform.name) and transform.name in known:
         return known[transform.name](name, mean, deviation, dims=dims)
     unconstrained = pm.Normal(f"{name}_unconstrained", mean, deviation, dims=dims)

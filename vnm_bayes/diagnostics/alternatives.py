@@ -26,6 +26,7 @@ def check_assumptions(fit: Fit, *, progress: bool = True) -> pd.DataFrame:
     Each alternative is fitted by maximum likelihood, with the rest of the model unchanged. A part
     is judged by the likelihood-ratio test (Wilks, 1938), and is clearly better at p < 0.01. A shape
     is judged by the test behind the ``shape_rejected`` flag, as a wider one always gains something.
+    One part can stand in for another that is missing, so add the largest gain, and check again.
 
     Parameters
     ----------
