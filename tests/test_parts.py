@@ -140,6 +140,13 @@ def test_a_model_never_ends_below_one_nested_in_it(seed, family, answers):
     assert np.isfinite(whole.predict()).all()
 
 
+def test_a_fixed_sigma_at_the_estimate_leaves_the_maximum_where_it_is():
+    choices = answered({"r": 0.4, "precision": 16} | ERRORS, 400, (0, 100))
+    free = vb.fit_mle(choices, shape="concave", **RULE)
+    held = vb.fit_mle(choices, shape="concave", sigma=free.sigma, **RULE)
+    assert held.log_likelihood == pytest.approx(free.log_likelihood, abs=1e-3)
+
+
 def test_lapses_do_not_drive_a_free_curve_to_an_infinite_precision():
     values = {"r": 0.4, "precision": 16, "lapse": 0.1}
     people = (answered(values, 300, (0, 100), 30, seed) for seed in range(12))

@@ -12,19 +12,16 @@ from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.parameter import Parameter
 from vnm_bayes.model.preferences import Preferences
 from vnm_bayes.model.quantities import Equivalent, Expectation, Quantity, Weigh, Weight, gathered
-from vnm_bayes.model.rules import CONTEXT, LAPSE
-from vnm_bayes.solvers.joint import LEAST_PRECISION, JointAscent
+from vnm_bayes.solvers.joint import JointAscent
 from vnm_bayes.solvers.maximisers import SHORTFALL, optimum
 from vnm_bayes.solvers.newton import maximise
-from vnm_bayes.solvers.problem import Problem, Solution
+from vnm_bayes.solvers.problem import Problem
 from vnm_bayes.solvers.profile import TOLERANCE
-from vnm_bayes.solvers.search import TIE, Estimate, Point, Search, local_maxima
+from vnm_bayes.solvers.search import Estimate, Point, Search, local_maxima
 from vnm_bayes.solvers.walk import Restriction, Walk
 
 # The points on each parameter's axis, and how many of their maxima start a local search.
 AXIS, PEAKS = 13, 3
-# See `FreeFormSearch.resolution`.
-CLOSE_CALLS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,19 +46,8 @@ class FreeFormSearch(Search):
 
     @cached_property
     def resolution(self) -> float:
-        """The highest precision to which a search climbs of its own accord.
-
-        With lapses to explain its misses, a flexible curve can thread between the other answers,
-        at an infinite precision. So enough questions must stay close calls for each bend.
-        """
-        if LAPSE not in self.model.rule.extensions:
-            return np.inf
-        plain = Problem.of(replace(self.model, weighting=None, bounds={}), self.trials)
-        best = maximise(plain, tolerance=0.05)
-        precisions = np.geomspace(10, 1e6, 101)
-        differences = plain.likelihood.matrix @ best.theta / max(best.precision, 1e-9)
-        close = np.exp(-np.abs(np.outer(precisions, differences)) / 2) @ self.trials.counts
-        return float(precisions[close >= CLOSE_CALLS * len(best.weights)].max(initial=10))
+        """The highest precision to which a search climbs of its own accord."""
+        return np.inf
 
     def with_knots(self, points: Floats) -> Self:
         return replace(self, knots=np.append(self.knots, points))
@@ -87,21 +73,17 @@ class FreeFormSearch(Search):
     def local_search(
         self, starts: list[Point], held: int | None = None, restriction: Restriction | None = None
     ) -> list[Point]:
-        profiling = held is not None or restriction is not None
-        tolerance = TOLERANCE if restriction else 1e-8 if self.parameters else 1e-5
-        if self.model.rule.extensions:
-            tolerance = 10 * TOLERANCE if profiling else TIE
+        tolerance = self.tolerance or self._usual_tolerance(held is not None, bool(restriction))
         return [
-            self._local_search(
-                start, self.bounds_holding(start, held), restriction, self.tolerance or tolerance
-            )
+            self._local_search(start, self.bounds_holding(start, held), restriction, tolerance)
             for start in starts
         ]
 
+    def _usual_tolerance(self, held: bool, restricted: bool) -> float:
+        return TOLERANCE if restricted else 1e-8 if self.parameters else 1e-5
+
     def settle(self, peak: Point) -> Estimate:
         assert peak.problem is not None
-        if self.model.rule.extensions:
-            return self._settled_by_search(peak)
         found = optimum(peak.problem, peak.solution)
         if found.ties.problem.penalty and self.model.reported:
             # Separated answers: as for the curve, take the parameters that need least precision.
@@ -114,28 +96,6 @@ class FreeFormSearch(Search):
         solution = problem.without_rounding(found.ties.least())
         point = Point(peak.coordinates, solution.value, problem, solution)
         return Estimate(point, found.supremum, found.separated, found.ties)
-
-    def _settled_by_search(self, peak: Point) -> Estimate:
-        """Without convexity, look for what the linear programs of `optimum` would prove."""
-        problem, solution = peak.problem, peak.solution
-        assert problem is not None and solution is not None
-        low, cap = problem.precisions
-        if not low and solution.precision < 10 * LEAST_PRECISION:
-            silent = Solution(solution.curves[:0], solution.weights[:0], peak.value)
-            return Estimate(peak._replace(solution=silent), peak.value, False)
-        # Context measures utility in a way of its own, so the paper's test for ties does not hold.
-        ties = None if CONTEXT in self.model.rule.extensions else optimum(problem).ties
-        sharper = self.restricted(peak, lambda plain, _: plain.pinned(10 * solution.precision))
-        unlimited = sharper.value > peak.value - TIE or solution.precision > 0.999 * self.resolution
-        separated = low < cap and unlimited
-        if not separated or cap < np.inf or LAPSE in self.model.rule.extensions:
-            return Estimate(peak, peak.value, separated, ties)
-        if sharper.value > peak.value + SHORTFALL / 10:  # the search stopped short of a plateau
-            return self._settled_by_search(self.local_search([sharper])[0])
-        walk = Walk(self, peak, peak.value - SHORTFALL, -1)
-        walk.precision()
-        point = walk.point._replace(problem=self.problem(walk.point.coordinates))
-        return Estimate(point, peak.value, True, ties)
 
     def theta(self, point: Point) -> Curve:
         assert point.problem is not None and point.solution is not None

@@ -83,7 +83,7 @@ class JointAscent:
 
     def _with_signal(self, start: Solution) -> tuple[Floats, Floats]:
         curves, weights = self.problem.feasible(start)[:2]
-        if weights @ curves[:, -1] >= self._precisions[0]:
+        if weights @ curves[:, -1] > LEAST_PRECISION / 2:
             return curves, weights
         return self.problem.cone.line[None], np.full(1, self._precisions[0])
 

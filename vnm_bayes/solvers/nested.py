@@ -7,6 +7,7 @@ from vnm_bayes.model.model import Model
 from vnm_bayes.model.ranking import LOSS
 from vnm_bayes.model.rules import EXTENSIONS
 from vnm_bayes.model.trials import Trials
+from vnm_bayes.solvers.extended import ExtendedSearch
 from vnm_bayes.solvers.free_form import FreeFormSearch
 from vnm_bayes.solvers.parametric import ParametricSearch
 from vnm_bayes.solvers.search import Point, Search
@@ -16,7 +17,9 @@ SPECIAL_CASES = {"prospect": "crra", "prelec2": "prelec"}
 
 
 def search_for(model: Model, trials: Trials) -> Search:
-    return (FreeFormSearch if model.free_form else ParametricSearch)(model, trials)
+    if not model.free_form:
+        return ParametricSearch(model, trials)
+    return (ExtendedSearch if model.rule.extensions else FreeFormSearch)(model, trials)
 
 
 def maxima(assumptions: Assumptions, choices: Choices) -> tuple[Search, list[Point]]:

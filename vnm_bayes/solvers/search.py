@@ -68,6 +68,8 @@ class Search(ABC):
     trials: Trials
     tolerance: float | None = None
 
+    edge_tolerance = TOLERANCE
+
     @property
     @abstractmethod
     def parameters(self) -> tuple[Parameter, ...]:
@@ -193,13 +195,8 @@ class Search(ABC):
         starts = [self._with(one, index, coordinate) for one in starts]
         return max(self.local_search(starts, held=index), key=lambda one: one.value)
 
-    @property
-    def edge_tolerance(self) -> float:
-        """How closely the region's edge is looked for: less so where profiles are rugged."""
-        return 20 * TOLERANCE if self.model.free_form and self.model.rule.extensions else TOLERANCE
-
     def reaches(self, point: Point, peak: Point, threshold: float) -> bool:
-        """Whether a point is in the region, to that tolerance."""
+        """Whether a point is in the region, as closely as its edge is looked for."""
         return point.value > threshold - 3 * self.edge_tolerance * min(peak.value - threshold, 1)
 
     def at_bounds(self, point: Point) -> list[str]:
