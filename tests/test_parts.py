@@ -249,7 +249,7 @@ def test_what_rests_on_the_papers_model_names_the_part(part):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"lapse": 0.05}, "give fixed=.'lapse': 0.05"),
+        ({"lapse": 0.05}, "give fixed=.'lapse': value"),
         ({"fixed": {"lamda": 1}, "family": "crra"}, "has only r, lambda, precision"),
         ({"fixed": {"lapse": 1.2}}, "from 0 to 0.5"),
         ({"fixed": ["lapse"]}, "a number for each name"),
@@ -271,7 +271,7 @@ def test_a_model_that_cannot_be_meant_is_refused(options, message):
     ("stated", "message"),
     [
         ({"gamma": (0.5, 1)}, "has only precision, lapse"),
-        ({"lapse": (0, 0.1)}, "where the logit is defined"),
+        ({"lapse": (0, 0.1)}, "must lie strictly inside"),
         ({"lapse": 0.1}, "not a range"),
         ({"lapse": (0.2, 0.1)}, "not a range"),
     ],
@@ -286,11 +286,38 @@ def test_the_command_line_takes_every_part(tmp_path):
     choices = answered(TRUTH | ERRORS, 200, weighting="tk")
     choices.to_frame().to_csv(tmp_path / "choices.csv", index=False)
     options = "--method mle --family crra --weighting tk --ranking joint --lapse --wealth 80"
-    more = ["--fixed", "context=1", "--out", str(tmp_path / "out")]
+    more = ["--fixed", "context=1", "--fixed", "r=0.5", "--out", str(tmp_path / "out")]
     assert not main(["fit", str(tmp_path / "choices.csv"), *options.split(), *more])
-    model = {"weighting": "tk", "ranking": "joint", "lapse": True, "fixed": {"context": 1}}
+    model = {
+        "weighting": "tk",
+        "ranking": "joint",
+        "lapse": True,
+        "fixed": {"context": 1, "r": 0.5},
+    }
     same = vb.fit_mle(choices, family="crra", wealth=80, **model)
     assert vb.load(tmp_path / "out" / "mle.nc").log_likelihood == pytest.approx(same.log_likelihood)
+
+
+def test_a_spike_in_the_likelihood_does_not_narrow_the_intervals(data):
+    choices = vb.read_choices(data / "published" / "pedroni2017.csv").select(person=122)
+    model = {"family": "prospect", "weighting": "prelec", "lapse": True, "bias": True}
+    fit = vb.fit_mle(choices, **model)
+    r = fit.parameters["r"]
+    for value in (-3, 0.5):
+        other = vb.fit_mle(choices, **model, fixed={"r": value})
+        assert other.log_likelihood < fit.log_likelihood - 1.353 or r.lower < value < r.upper
+
+
+def test_prospect_theory_does_not_depend_on_the_unit_of_money(data):
+    table = pd.read_csv(data / "tidy" / "rieskamp2008.csv").query("person == 2")
+    cents = table.assign(**100 * table.filter(like="_x"))
+    one, other = (
+        vb.fit_mle(vb.read_choices(x), family="prospect", weighting="prelec")
+        for x in (table, cents)
+    )
+    assert not one.flags and not other.flags
+    rows = ["r", "r_loss", "gamma"]
+    pd.testing.assert_frame_equal(one.summary().loc[rows], other.summary().loc[rows], atol=0.02)
 
 
 def test_pedroni2017s_fits_are_matched(data):

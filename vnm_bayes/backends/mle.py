@@ -148,7 +148,9 @@ def with_shape(choices: Choices, assumptions: Assumptions) -> Assumptions:
 def estimate(choices: Choices, assumptions: Assumptions, solver: str = "newton") -> Fit:
     """`fit_mle` for admitted choices and a settled shape, without warnings."""
     region, found = _maximum(choices, assumptions, solver)
-    flags = (flag("separated") if found.separated else {}) | answer_flags(region, assumptions)
+    # Lapses can account for every answer that a sharp curve misses.
+    separated = found.separated or (region.estimates.get("lapse", 0) and region.saturation > 1)
+    flags = (flag("separated") if separated else {}) | answer_flags(region, assumptions)
     if region.theta.values[-1]:
         flags |= _ambiguity(found)
     if limits := _binding_limits(region, assumptions):

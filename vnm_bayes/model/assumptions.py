@@ -157,7 +157,7 @@ class Assumptions:
             if not isinstance(on := getattr(self, name), bool | np.bool_):
                 raise InputError(
                     f"{name}={on!r} must be True or False. To hold it at a value, give "
-                    f"fixed={{{name!r}: {on if is_number(on) else 0.1}}}."
+                    f"fixed={{{name!r}: value}}."
                 )
             object.__setattr__(self, name, bool(on) or name in fixed)
 

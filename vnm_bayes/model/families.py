@@ -43,7 +43,9 @@ def prospect(domain: Domain) -> Family:
     if LOSS_AVERSION not in common.parameters:
         return Family("prospect", common.formula, common.parameters)
     r = common.parameters[0]
-    return Family("prospect", _two_powers, [r, replace(r, name="r" + LOSS), LOSS_AVERSION])
+    # Between unequal powers, a change of unit can scale lambda by any amount.
+    ratio = LOSS_AVERSION.within(1e-20, 1e20)
+    return Family("prospect", _two_powers, [r, replace(r, name="r" + LOSS), ratio])
 
 
 FAMILIES: dict[str, Callable[[Domain], Family]] = {"crra": crra, "cara": cara, "prospect": prospect}

@@ -146,7 +146,7 @@ class Model:
         names = ", ".join(one.name for one in self.parameters)
         raise InputError(
             f"{source} names {name!r}, but this model has only {names}. Check the name, or add "
-            "the part that has it, with a keyword such as family=, weighting= or lapse=True."
+            "the part that has it, as family= or weighting= does."
         )
 
     @property

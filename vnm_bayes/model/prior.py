@@ -11,11 +11,11 @@ from scipy import optimize
 from vnm_bayes.arrays import Floats, as_floats
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.utilities import Utility, unit_utility
-from vnm_bayes.errors import InputError, check_positive
+from vnm_bayes.errors import InputError, check_option, check_positive, is_number
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.joint_prior import JointPrior, latent_parameters, places_of
 from vnm_bayes.model.model import Model
-from vnm_bayes.model.parameter import Parameter
+from vnm_bayes.model.parameter import TRANSFORMS, Parameter, Transform
 from vnm_bayes.model.rules import EXTENSIONS, PRECISION
 from vnm_bayes.model.slopes import SlopePrior, slope_prior, utility_from
 
@@ -146,11 +146,16 @@ def _stated(model: Model, name: str, ends: tuple[Any, ...]) -> Parameter:
     own = model.parameter(name, given)
     if own.fixed:
         raise InputError(f"{given}: fixed= already sets {name!r}; leave it out of one of them.")
-    if not (isinstance(ends, tuple | list) and len(ends) in (2, 3) and ends[0] != ends[1]):
+    listed = isinstance(ends, tuple | list) and len(ends) in (2, 3)
+    if not (listed and is_number(ends[0]) and is_number(ends[1]) and ends[0] < ends[1]):
         raise InputError(f"{given} is not a range; give (low, high), or use fixed= for one value.")
-    transform = ends[2] if len(ends) == 3 else own.transform
-    span = (ends[0], ends[1])
-    return replace(own, prior=span, bounds=span, neutral=ends[0], transform=transform)
+    if len(ends) == 3:
+        check_option(f"The scale of {name!r}", ends[2], TRANSFORMS)
+    transform, span = Transform(ends[2]) if len(ends) == 3 else own.transform, (ends[0], ends[1])
+    if not np.isfinite(transform.unconstrain(span)).all():
+        low, high = np.sort(transform.constrain(np.array([-np.inf, np.inf])))
+        raise InputError(f"{given} must lie strictly inside ({low:g}, {high:g}); narrow it.")
+    return replace(own, prior=span, bounds=span, neutral=span[0], transform=transform)
 
 
 def sigma_range(prior: Prior, questions: Choices) -> tuple[float, float]:

@@ -84,13 +84,16 @@ class LikelihoodRegion:
         The likelihood ratio outgrows chi-squared as the numbers fitted near the number of close
         calls (Sur, Chen and Candès, 2019). The slope was set by simulation.
         """
-        if not self.model.rule.extensions:
-            return 1.0
+        return 1 + 1.5 * min(self.saturation, 1) if self.model.rule.extensions else 1.0
+
+    @cached_property
+    def saturation(self) -> float:
+        """The numbers fitted for each close call: each answer that is in doubt, lapses aside."""
         person, trials, solution = self.point, self.search.trials, self.estimate.solution
         log_odds = person.model.log_odds({**person.values, "lapse": 0.0}, trials)
         close_calls = 4 * LOGIT.terms(log_odds, trials.centred, trials.counts).curvatures.sum()
         fitted = len(self.model.reported) + (1 if solution is None else len(solution.weights))
-        return float(1 + 1.5 * fitted / max(close_calls, fitted))
+        return float(fitted / (close_calls + 1e-9))
 
     def interval(self, quantity: Quantity, level: float) -> Ends:
         """The least and the greatest value of a quantity in the region."""

@@ -101,7 +101,10 @@ def _stated(utility: Utility, questions: Choices, keywords: dict[str, Any]) -> P
     named = {name: value for name, value in keywords.items() if name not in PARTS}
     for name, value in named.items():
         if not is_number(value):
-            raise InputError(f"{name}={value!r} is not the value of a parameter; give a number.")
+            raise InputError(
+                f"{name}={value!r} will not do. The function is the utility; besides it, give "
+                f"only {', '.join(PARTS)}, and a number for each parameter, as in lapse=0.1."
+            )
     switches = {one.name: True for one in EXTENSIONS if one.name in named}
     model = Assumptions.given(**parts, **switches).model(questions.domain)
     for name, value in named.items():

@@ -12,6 +12,7 @@ from vnm_bayes.model.links import LOGIT
 from vnm_bayes.model.parameter import Parameter
 from vnm_bayes.model.preferences import Preferences
 from vnm_bayes.model.quantities import Equivalent, Named, Quantity
+from vnm_bayes.model.rules import LAPSE
 from vnm_bayes.model.shapes import with_points
 from vnm_bayes.solvers.ascent import STEP, Expansion, ascend, neighbours
 from vnm_bayes.solvers.maximisers import SHORTFALL
@@ -42,6 +43,14 @@ class ParametricSearch(Search):
         if len(self.model.reported) > 1:
             found += self._scanned(max(found, key=lambda one: one.value).coordinates)[1:]
         return found
+
+    @cached_property
+    def fresh_starts(self) -> list[Point]:
+        """With lapses, a maximum can be a narrow spike, from which nothing else is in sight."""
+        if LAPSE not in self.model.rule.extensions:
+            return []
+        neutral = self._scanned(self.neutral)[0]
+        return [neutral, *self._off_bounds(neutral)]
 
     def local_search(
         self, starts: list[Point], held: int | None = None, penalty: Penalty | None = None
@@ -109,7 +118,7 @@ class ParametricSearch(Search):
             # A family only tends to the limit, so the target closes in on it geometrically.
             target = limit + (start - limit) * np.exp(-progress)
             found = self.local_search(
-                [inside[-1], landmark],
+                [inside[-1], landmark, *self.fresh_starts],
                 penalty=lambda people: quantity.shortfall(people, start, target) / SOFTNESS,
             )
             coordinates = max(found, key=lambda one: one.value).coordinates

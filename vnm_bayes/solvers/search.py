@@ -100,7 +100,7 @@ class Search(ABC):
     def maxima(self, nested: list[Point]) -> list[Point]:
         """The distinct local maxima that may matter, best first, given a nested model's."""
         if self.model.rule.extensions:  # the plain rule's search has screened the grid
-            starts = nested + ([] if self.model.free_form else self._off_bounds(nested[0]))
+            starts = nested + self._off_bounds(nested[0]) + self.fresh_starts
         elif len(self.trials) > 2 * SAMPLE and self.parameters:
             rows = np.random.default_rng(0).choice(len(self.trials), SAMPLE, replace=False)
             rough = replace(self, trials=self.trials[rows]).maxima([])
@@ -109,11 +109,18 @@ class Search(ABC):
             starts = nested + self.starts()
         found = sorted(self.local_search(starts), key=lambda one: -one.value)
         kept = found[:1]
+        if found[0].value > -TIE:  # every answer is fitted, and the maxima are one plateau
+            return kept
         for one in found[1:]:
             apart = all(np.abs(one.coordinates - other.coordinates).max() > 0.05 for other in kept)
             if apart and one.value > found[0].value - IRRELEVANT:
                 kept.append(one)
         return kept
+
+    @cached_property
+    def fresh_starts(self) -> list[Point]:
+        """Further starts for every profile, where one from the maximum may lose its way."""
+        return []
 
     def _off_bounds(self, start: Point) -> list[Point]:
         """A parameter whose neutral value is a bound, as a lapse's is, often has a second peak."""
@@ -157,7 +164,7 @@ class Search(ABC):
         inside, scale = [peak], self.parameters[index].search_scale
 
         def profile(coordinate: float) -> float:
-            point = self.moved([inside[-1], *others], index, coordinate)
+            point = self.moved([inside[-1], *others, *self.fresh_starts], index, coordinate)
             if self.reaches(point, peak, threshold):
                 inside.append(point)
             return point.value

@@ -2,7 +2,7 @@
 
 import argparse
 
-from vnm_bayes.cli.options.values import pairs
+from vnm_bayes.cli.options.values import Merge, pairs
 
 
 def fixed_values(text: str) -> dict[str, float]:
@@ -23,6 +23,12 @@ def add_assumptions(command: argparse.ArgumentParser) -> None:
     add("--bias", action="store_true", help="estimate a pull towards option A")
     add("--context", action="store_true", help="estimate how noise grows with what is at stake")
     add("--wealth", type=float, help="background wealth, for a family")
-    add("--fixed", type=fixed_values, metavar="NAME=VALUE", help="such as lambda=1,context=1")
+    add(
+        "--fixed",
+        type=fixed_values,
+        action=Merge,
+        metavar="NAME=VALUE",
+        help="such as lambda=1,context=1",
+    )
     add("--lipschitz", type=float, help="the steepest slope, per unit of outcome (MLE only)")
     add("--max-precision", type=float, help="the largest 1 / sigma (MLE only)")

@@ -2,8 +2,16 @@
 
 import argparse
 from fractions import Fraction
+from typing import Any
 
 FILE_OPTIONS = ("decimal", "encoding", "sheet")
+
+
+class Merge(argparse.Action):
+    """An option of names and values that may be given more than once."""
+
+    def __call__(self, _: object, namespace: argparse.Namespace, values: Any, *__: object) -> None:
+        setattr(namespace, self.dest, (getattr(namespace, self.dest) or {}) | values)
 
 
 def number_or_name(text: str) -> float | str:
