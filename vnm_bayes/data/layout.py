@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from vnm_bayes.arrays import Floats
-from vnm_bayes.data.codes import read_answers
+from vnm_bayes.data.codes import check_codes, read_answers
 from vnm_bayes.data.numbers import read_numbers
 from vnm_bayes.data.tables import Table, plain
 from vnm_bayes.errors import InputError, is_number
@@ -63,8 +63,7 @@ class Layout:
                     "[('gain', 0.5), ('-loss', 'rest')]. Each is a number or a column, and one "
                     "probability may be 'rest'."
                 )
-        if not isinstance(self.codes, Mapping | None):
-            raise InputError(f"codes={self.codes!r} is not a mapping such as {{1: 'A', 0: 'B'}}.")
+        check_codes(self.codes)
 
     def wants(self, name: str) -> bool:
         """Whether a header's cell names a column of this layout."""
@@ -110,7 +109,7 @@ class Layout:
             probabilities,
             read_answers(table, choice, self.codes),
             np.ones(len(table.frame)) if count is None else _counts(table, numbers[count]),
-            _other_columns(table, person, {*numbers, choice}),
+            other_columns(table, person, {*numbers, choice}),
         )
 
 
@@ -190,7 +189,7 @@ def _counts(table: Table, counts: Floats) -> Floats:
     return counts.copy()
 
 
-def _other_columns(table: Table, person: str | None, used: set[str]) -> pd.DataFrame:
+def other_columns(table: Table, person: str | None, used: set[str]) -> pd.DataFrame:
     """The person and the unused columns, under names that the standard table does not claim."""
     columns = {}
     if person is not None:

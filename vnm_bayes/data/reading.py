@@ -1,6 +1,7 @@
 """Read choices from files or DataFrames."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,15 @@ from vnm_bayes.data.columns import typed
 from vnm_bayes.data.copies import refuse_copies
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.formats import read_table
+from vnm_bayes.data.labels import label_key
 from vnm_bayes.data.layout import Branches, Layout, Parts
 from vnm_bayes.data.mistakes import warn_of_pooled_people, warn_of_split_people, warn_of_wrong_signs
 from vnm_bayes.data.numbers import read_numbers
+from vnm_bayes.data.price_lists import holt_laury
 from vnm_bayes.data.sources import expand, people_in_names
+from vnm_bayes.data.surveys import Survey, answered_by_each
 from vnm_bayes.data.tables import Source, Table, plain
-from vnm_bayes.errors import InputError
+from vnm_bayes.errors import InputError, warn
 
 # Where an interview's file records its domain.
 DOMAIN_COLUMNS = ["domain_low", "domain_high"]
@@ -29,7 +33,9 @@ def read_choices(
     *,
     a: Branches | None = None,
     b: Branches | None = None,
-    choice: str | None = None,
+    questions: Choices | Source | None = None,
+    choice: str | Sequence[str] | None = None,
+    switch: str | Sequence[str] | None = None,
     codes: Mapping[Any, str | None] | None = None,
     person: str | None = None,
     count: str | None = None,
@@ -39,7 +45,7 @@ def read_choices(
     encoding: str | None = None,
     sheet: str | int | None = None,
 ) -> Choices:
-    """Read a table with one row for each answer.
+    """Read a table with one row for each answer, or with `questions`, one for each person.
 
     The standard table has the columns ``a_x1, a_p1, a_x2, a_p2, ..., b_x1, b_p1, ..., choice``:
     each lottery's outcomes and probabilities, with blanks as padding, and then ``A``, ``B``,
@@ -54,8 +60,18 @@ def read_choices(
         (``"-loss"``) or divided (``"percent/100"``). The probability ``"rest"`` is the remainder.
     b : list of (outcome, probability), optional
         Lottery B, written as `a` is.
-    choice : str, optional
-        The column that holds the answer.
+    questions : Choices, path or DataFrame, optional
+        The questionnaire of a survey whose export has a row for each person and a column for each
+        question. A table is the standard one, and needs no ``choice``. ``"holt-laury"`` stands for
+        `holt_laury`.
+    choice : str or list of str, optional
+        The column that holds the answer. With `questions`, the columns, in the questions' order:
+        a list, or a pattern such as ``"Q{}"``. By default, those that the questionnaire's column
+        ``question`` names, or else those numbered from 1.
+    switch : str or list of str, optional
+        If `questions` is a price list: the column with the first row at which each person took the
+        option that improves down the list. ``"safe+1"`` reads a column that counts the rows before
+        it. Several lists have a column each, in the order of the questionnaire's column ``list``.
     codes : mapping, optional
         What each answer means: ``"A"``, ``"B"``, ``"tie"``, or None for no answer. The code ``""``
         stands for an empty cell.
@@ -89,7 +105,7 @@ def read_choices(
     -----
     VnmBayesWarning
         If losses seem to lack their minus sign, the choice codes seem reversed, or people seem
-        to be pooled or split.
+        to be pooled or split; and if a survey's extra header rows are left out.
 
     Examples
     --------
@@ -99,15 +115,22 @@ def read_choices(
     ...     choice="accept", codes={1: "A", 0: "B"},
     ... )
     <Choices: 2 answers on 5 outcomes in (-15, 20)>
+    >>> export = pd.DataFrame({"id": ["p1", "p2"], "row": [5, 7]})
+    >>> vb.read_choices(export, questions=vb.holt_laury(), switch="row", person="id")
+    <Choices: 20 answers by 2 people on 4 outcomes in (0.1, 3.85)>
     """
-    layout = Layout(a, b, choice, codes, person, count, decimal)
     sources, several = expand(source)
-    # Under a decimal comma, pandas must parse nothing: it would take 1.200 for 1.2.
-    numeric = (lambda _: False) if decimal == "," else layout.holds_numbers
-    tables = [
-        read_table(one, layout.wants, numeric=numeric, encoding=encoding, sheet=sheet)
-        for one in sources
-    ]
+    if questions is not None:
+        if any(given is not None for given in (a, b, count, person_pattern)):
+            raise InputError(
+                "With questions=, a row is a person; leave out a=, b=, count= and person_pattern=."
+            )
+        survey = Survey(read_questions(questions, decimal, domain), choice, switch, codes, person)
+        return _read_survey(survey, sources, encoding, sheet)
+    if switch is not None or not isinstance(choice, str | None):
+        raise InputError("switch=, and several columns of answers, need questions= as well.")
+    layout = Layout(a, b, choice, codes, person, count, decimal)
+    tables = [_read(one, layout, encoding, sheet) for one in sources]
     parts = [layout.read(table) for table in tables]
     anonymous = [which for which, part in enumerate(parts) if "person" not in part.columns]
     if person_pattern is not None and len(anonymous) < len(parts):
@@ -125,11 +148,7 @@ def read_choices(
         return tables[which].place(row - starts[which])
 
     whole = parts[0] if len(parts) == 1 else _joined(parts)
-    # Typed once joined, so that a label is read alike in every file.
-    untyped = not all(table.has_own_index for table in tables)
-    for name, column in whole.columns.items():
-        if name != "person" or len(anonymous) < len(parts):
-            whole.columns[name] = typed(column, untyped_source=untyped, person=name == "person")
+    _set_types(whole.columns, tables, but="person" if len(anonymous) == len(parts) else None)
     choices = checked_choices(**whole._asdict(), domain=domain, place=place)
 
     if domain is None:
@@ -143,6 +162,66 @@ def read_choices(
     warn_of_split_people(choices)
     warn_of_wrong_signs(choices)
     return choices
+
+
+def read_questions(
+    source: Choices | Source, decimal: str | None = None, domain: ArrayLike | None = None
+) -> Choices:
+    """A questionnaire, as ``questions=`` gives it. Any answers are ignored."""
+    if isinstance(source, str) and source == "holt-laury":
+        source = holt_laury()
+    if not isinstance(source, Choices):
+        layout = Layout(decimal=decimal)
+        table = _read(source, layout)
+        table = replace(table, frame=table.frame.assign(**{table.find("choice") or "choice": None}))
+        source = checked_choices(**layout.read(table)._asdict(), place=table.place)
+    if len(source.people) > 1 or not len(source):
+        raise InputError(
+            f"The questionnaire has {len(source):,} rows and names {len(source.people):,} people; "
+            "give each of its questions once, in the order in which they were asked."
+        )
+    return source if domain is None else source.on_domain(domain)
+
+
+def _read(
+    source: Source, layout: Layout, encoding: str | None = None, sheet: str | int | None = None
+) -> Table:
+    # Under a decimal comma, pandas must parse nothing: it would take 1.200 for 1.2.
+    numeric = (lambda _: False) if layout.decimal == "," else layout.holds_numbers
+    return read_table(source, layout.wants, numeric=numeric, encoding=encoding, sheet=sheet)
+
+
+def _read_survey(
+    survey: Survey, sources: list[Source], encoding: str | None, sheet: str | int | None
+) -> Choices:
+    tables = [
+        read_table(one, survey.wants, numeric=lambda _: False, encoding=encoding, sheet=sheet)
+        for one in sources
+    ]
+    answers, frames = zip(*map(survey.read, tables), strict=True)
+    people = pd.concat(_spelled_alike(frames), ignore_index=True)
+    if not any("person" in frame for frame in frames):
+        people.insert(0, "person", people.index + 1)
+    if people["person"].hasnans:
+        raise InputError("Only some of the files have a person column; name it alike in all.")
+    _set_types(people, tables)
+    if (again := people["person"][people["person"].duplicated()]).size:
+        warn(
+            f"{label_key(again.iloc[0])!r} has more than one row, and all of them count as that "
+            "person's answers. If a form was sent twice, delete one."
+        )
+    choices = answered_by_each(survey.questions, np.concatenate(answers), people)
+    warn_of_split_people(choices)
+    warn_of_wrong_signs(choices)
+    return choices
+
+
+def _set_types(columns: pd.DataFrame, tables: list[Table], but: str | None = None) -> None:
+    """Type the columns once the tables are joined, so that a label is read alike in every file."""
+    untyped = not all(table.has_own_index for table in tables)
+    for name, column in columns.items():
+        if name != but:
+            columns[name] = typed(column, untyped_source=untyped, person=name == "person")
 
 
 def saved_domains(table: Table, decimal: str | None = None) -> list[Domain]:
