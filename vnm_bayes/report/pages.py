@@ -2,7 +2,8 @@
 
 import base64
 import io
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,15 +17,21 @@ from vnm_bayes.diagnostics.checks import surprises
 from vnm_bayes.files import atomic
 from vnm_bayes.plots.checks import plot_calibration
 from vnm_bayes.plots.curves import plot_utility
-from vnm_bayes.result.fit import Fit, facts
-from vnm_bayes.result.flags import GENERAL
+from vnm_bayes.report import findings
+from vnm_bayes.report.advice import SHARED, for_commands
+from vnm_bayes.report.numbers import Estimate, place
+from vnm_bayes.report.people import MOST_PEOPLE, label, people_rows
+from vnm_bayes.result.display import checks
+from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.interval import number
+from vnm_bayes.result.summary import typical_outcomes
 
 if TYPE_CHECKING:
     from vnm_bayes.population.each import Fits
     from vnm_bayes.population.result import Population
 
-MOST_PEOPLE = 200
+# The method, the flag's code, and its advice.
+type Flag = tuple[str, str, str]
 
 
 def write_person(
@@ -34,21 +41,27 @@ def write_person(
     summaries: Mapping[str, pd.DataFrame],
     level: float,
 ) -> None:
-    last = list(fits.values())[-1]
+    """The findings are those of the last fit."""
+    method, last = list(fits.items())[-1]
     rows = surprises(last)
     odd = [
         (row + 1, *map(str, last.choices[row]), rows["choice"][row], rows["probability"][row])
         for row in rows.index
     ]
+    who = "this group, taken as one person" if last.choices.is_pooled else "this person"
     _write(
         path,
         "person.html",
         name=name,
-        counts=last.choices.summary().drop("people"),
-        flags=[(method, *item) for method, fit in fits.items() for item in fit.flags.items()],
-        method=last.method,
+        counts=last.choices.summary(),
+        findings=[
+            *findings.attitudes(last, summaries[method], who, level),
+            *findings.caveats(last, level),
+        ],
+        flags=_merged(flag for method, fit in fits.items() for flag in _flags(method, fit.flags)),
+        method=method,
         summaries=summaries,
-        facts=[facts(fit) for fit in fits.values()],
+        facts={method: _facts(fit) for method, fit in fits.items()},
         surprises=odd,
         utility=_picture(lambda ax: plot_utility(fits, level=level, ax=ax)),
         calibration=_picture(lambda ax: plot_calibration(fits, ax=ax)),
@@ -63,35 +76,72 @@ def write_study(
     sections: Mapping[str, pd.DataFrame],
     people: Mapping[str, pd.DataFrame],
     level: float,
+    pooled: Fit | None = None,
 ) -> None:
-    from vnm_bayes.plots.populations import plot_population
-    from vnm_bayes.population import result as population
+    """The findings are those of `fitted`, whose table is the first of `people`.
 
-    flags = [
-        (
-            method,
-            code,
-            f"{count:,} of {len(table):,} people, who are marked below. {GENERAL.get(code, '')}",
+    `pooled` is an MLE of everyone's answers, to set beside a population's typical person.
+    """
+    from vnm_bayes.plots.populations import plot_population
+    from vnm_bayes.population.result import Population
+
+    found = findings.head_counts(next(iter(people.values())), choices.domain)
+    flags, together, outcomes = [], {}, typical_outcomes(choices)
+    if isinstance(fitted, Population):
+        typical = fitted.typical
+        found[:0] = findings.attitudes(
+            typical, typical.summary(outcomes, level=level), "the typical person", level
         )
-        for method, table in people.items()
-        for code, count in table["flags"].str.split().explode().value_counts().items()
-    ]
-    whole = fitted if isinstance(fitted, population.Population) else None
+        found += findings.caveats(typical, level)
+        flags += _flags("population", fitted.flags)
+        together = {"posterior": typical}
+        if pooled is not None:
+            flags += _flags("pooled MLE", pooled.flags)
+            together["MLE"] = pooled
+    else:
+        found += findings.caveats(next(iter(fitted.values())), level, each=True)
+    for method, table in people.items():
+        for code, count in table["flags"].str.split().explode().value_counts().items():
+            who = f"{count:,} of {len(table):,} people, listed first below."
+            flags += _flags(method, {code: f"{who} {SHARED.get(code, 'See people.csv.')}"})
+    compared = together if len(together) > 1 else {}
     _write(
         path,
         "study.html",
         name=name,
         counts=choices.summary(),
-        flags=[("population", *item) for item in (whole.flags.items() if whole else ())] + flags,
+        findings=found,
+        flags=_merged(flags),
         curves=_picture(lambda ax: plot_population(fitted, level=level, ax=ax)),
+        summaries={method: fit.summary(outcomes, level=level) for method, fit in compared.items()},
+        utility=compared and _picture(lambda ax: plot_utility(compared, level=level, ax=ax)),
         sections=sections,
-        people={
-            method: table.filter(regex="(?<! lower)(?<! upper)$")
-            for method, table in people.items()
-        },
-        most=MOST_PEOPLE,
-        facts=None if whole is None else population.facts(whole),
+        intervals={method: table.columns.name for method, table in people.items()},
+        people=people_rows(people),
+        left_out=max(map(len, people.values())) - MOST_PEOPLE,
+        domain=choices.domain,
+        facts={method: _facts(fit) for method, fit in together.items()},
     )
+
+
+def _flags(method: str, flags: Mapping[str, str]) -> list[Flag]:
+    return [(method, code, for_commands(code, message)) for code, message in flags.items()]
+
+
+def _merged(flags: Iterable[Flag]) -> list[Flag]:
+    """Say once what several methods have to say."""
+    methods = defaultdict(list)
+    for method, code, advice in flags:
+        methods[code, advice].append(method)
+    return [(" and ".join(names), code, advice) for (code, advice), names in methods.items()]
+
+
+def _facts(fit: Fit) -> str:
+    """The model and its checks, without the solver's gap, which is only rounding."""
+    reason = fit.assumptions.reason
+    checked = checks({key: fit.details[key] for key in fit.details.keys() - {"solver", "gap"}})
+    model = f"{fit.assumptions}, as {reason}" if reason else str(fit.assumptions)
+    return f"{model}; {checked}." if checked else f"{model}."
 
 
 def _write(path: Path, template: str, **content: Any) -> None:
@@ -100,7 +150,8 @@ def _write(path: Path, template: str, **content: Any) -> None:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    pages.filters["number"] = number
+    pages.filters.update(number=number, label=label, place=place)
+    pages.globals["Estimate"] = Estimate
     with atomic(path) as scratch:
         scratch.write_text(
             pages.get_template(template).render(version=__version__, **content), "utf-8"
@@ -108,8 +159,8 @@ def _write(path: Path, template: str, **content: Any) -> None:
 
 
 def _picture(draw: Callable[[Any], object]) -> str:
-    """A plot as a data URL."""
-    drawing, buffer = Figure(figsize=(7, 4.2), layout="constrained"), io.BytesIO()
+    """A plot as a data URL, small enough for its words to be read on a phone."""
+    drawing, buffer = Figure(figsize=(5, 3.6), layout="constrained"), io.BytesIO()
     draw(drawing.subplots())
-    drawing.savefig(buffer, format="png", dpi=150)
+    drawing.savefig(buffer, format="png", dpi=200)
     return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()

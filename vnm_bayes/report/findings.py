@@ -1,0 +1,152 @@
+"""What a fit found, in the plain words with which a report opens."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from vnm_bayes.data.domain import Domain
+from vnm_bayes.model.assumptions import Assumptions
+from vnm_bayes.report.numbers import Estimate, amount
+from vnm_bayes.report.people import estimates_of
+from vnm_bayes.result.fit import Fit
+
+EQUIVALENT = "certainty equivalent"
+LOSS_AVERSION = "loss aversion at "
+SHAPES = {
+    "concave": "more money is better, and risk is never liked for its own sake",
+    "convex": "more money is better, and risk is never disliked",
+    "s-shaped": "more money is better, and risk is disliked among gains but liked among losses",
+    "increasing": "more money is better, and the curve may bend either way",
+    "free": "the curve may take any shape, and may even fall",
+}
+PARTS = {
+    "weighting": "chances are not taken at face value, but weighted",
+    "lapse": "some answers are pure guesses",
+    "bias": "one side may be favoured whatever it offers",
+    "context": "slips grow with what is at stake",
+}
+
+
+class Finding(NamedTuple):
+    verdict: str
+    text: str
+
+
+def attitudes(fit: Fit, summary: pd.DataFrame, who: str, level: float) -> list[Finding]:
+    """How risk averse and how loss averse someone is, from the summary of their fit."""
+    if "no_signal" in fit.flags:
+        text = "The answers are no better than coin flips, so no figure below should be trusted."
+        return [Finding("Nothing reliable was found.", text)]
+    rows = {name: Estimate(*row[list(Estimate._fields)]) for name, row in summary.iterrows()}
+    interval = f"{100 * level:.6g}% interval"
+    found = [_risk(rows[EQUIVALENT], fit.domain, who, interval)]
+    for name, ratio in rows.items():
+        if name.startswith(LOSS_AVERSION):
+            found.append(_loss(ratio, name.removeprefix(LOSS_AVERSION), who, interval))
+    return found
+
+
+def head_counts(people: pd.DataFrame, domain: Domain) -> list[Finding]:
+    """How many people are clearly averse to risk, and to losses, from a table of them."""
+    reliable = ~people["flags"].str.contains("no_signal").to_numpy(bool)
+    found = []
+    for name in people.filter(regex=f"^({EQUIVALENT}|{LOSS_AVERSION}\\S+)$"):
+        estimates = estimates_of(people, name)
+        if name == EQUIVALENT:
+            what, sides = "risk", [-_side(one, sum(domain) / 2) for one in estimates]
+            meaning = f"To the median person, {_gamble(domain)}, is worth {{}}"
+        else:
+            what, sides = "loss", [_side(one, 1) for one in estimates]
+            stake = name.removeprefix(LOSS_AVERSION)
+            meaning = (
+                f"To risk losing {stake} at even odds, half need a gain of over {{}} times that"
+            )
+        averse, seeking = (int((np.array(sides)[reliable] == side).sum()) for side in (1, -1))
+        text = f"Clearly the opposite: {seeking:,}. Left open: {len(people) - averse - seeking:,}."
+        median = people[name][reliable].median()
+        if np.isfinite(median):
+            text += " " + meaning.format(Estimate(median, median, median).value) + "."
+        verdict = f"Clearly {what} averse: {averse:,} of {len(people):,} people."
+        found.append(Finding(verdict, text))
+    return found
+
+
+def caveats(fit: Fit, level: float, each: bool = False) -> list[Finding]:
+    """What was not measured, how sure the rest is, and what it assumes.
+
+    With `each`, the fit stands for those of many people, whose unstated shapes may differ.
+    """
+    low, high = fit.domain
+    unmeasured = Finding("Loss aversion was not measured.", "That needs both gains and losses.")
+    return [
+        *([] if low < 0 < high else [unmeasured]),
+        _certainty(level, posterior=fit.uncertainty.kind == "credible"),
+        _assumed(fit.assumptions, fit.domain, each),
+    ]
+
+
+def _certainty(level: float, posterior: bool) -> Finding:
+    share = f"{100 * level:.6g}%"
+    meaning = (
+        f"Given the answers and assumptions, an interval holds the truth with probability {share}"
+        if posterior
+        else f"If the assumptions hold, about {share} of such intervals hold the truth"
+    )
+    return Finding(
+        "How sure.", f"{meaning}. “Clearly” means that a verdict holds at both its ends."
+    )
+
+
+def _assumed(assumptions: Assumptions, domain: Domain, each: bool) -> Finding:
+    if assumptions.family:
+        curve = f"the curve has a formula, that of the family “{assumptions.family}”"
+    elif each and assumptions.reason:
+        curve = (
+            "more money is better, and each person's answers decide which way the curve may bend"
+        )
+    else:
+        curve = SHAPES[assumptions.shape]
+    parts = [words for name, words in PARTS.items() if name in assumptions.parts]
+    clauses = "; ".join([curve, "the option with more utility is taken, but with slips", *parts])
+    return Finding(
+        "What was assumed.",
+        f"{clauses[0].upper()}{clauses[1:]}. Nothing here holds for sums outside "
+        f"{amount(domain.low)} to {amount(domain.high)}.",
+    )
+
+
+def _risk(sure: Estimate, domain: Domain, who: str, interval: str) -> Finding:
+    verdicts = {
+        -1: "Clearly risk averse.",
+        0: "Not clearly risk averse.",
+        1: "Clearly risk seeking.",
+    }
+    return Finding(
+        verdicts[_side(sure, sum(domain) / 2)],
+        f"To {who}, {_gamble(domain)}, is worth as much as {sure.value} for sure ({interval}: "
+        f"{sure.interval}).",
+    )
+
+
+def _loss(ratio: Estimate, stake: str, who: str, interval: str) -> Finding:
+    verdicts = {1: "Clearly loss averse.", 0: "Not clearly loss averse.", -1: "Not loss averse."}
+    needed = f"a gain of {ratio.value} times that"
+    if np.isinf(ratio.estimate):
+        needed = "a gain larger than any that was asked about"
+    return Finding(
+        verdicts[_side(ratio, 1)],
+        f"To risk losing {stake} at even odds, {who} needs {needed} ({interval}: "
+        f"{ratio.interval or 'the same'}). For someone who goes by averages, the ratio is 1.",
+    )
+
+
+def _gamble(domain: Domain) -> str:
+    low, high, mean = map(amount, (*domain, sum(domain) / 2))
+    return f"an even chance of {low} or {high}, which averages {mean}"
+
+
+def _side(one: Estimate, neutral: float) -> int:
+    """1 if the whole interval is above the neutral value, and -1 if below. Rounding is neither."""
+    slack = 1e-6 * max(abs(neutral), abs(one.lower) if np.isfinite(one.lower) else 0)
+    return int(one.lower > neutral + slack) - int(one.upper < neutral - slack)
