@@ -11,6 +11,7 @@ from importlib import import_module
 
 from vnm_bayes.cli.arguments import parser
 from vnm_bayes.errors import InputError, SolverError, VnmBayesWarning
+from vnm_bayes.report.advice import for_commands
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -26,7 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             "warning:", in_options(message, arguments), file=sys.stderr
         )
         try:
-            import_module(f"vnm_bayes.cli.{arguments.command}").run(arguments)
+            module = "classroom" if arguments.command == "class" else arguments.command
+            import_module(f"vnm_bayes.cli.{module}").run(arguments)
         except (InputError, SolverError) as error:
             print("error:", in_options(error, arguments), file=sys.stderr)
             return 1
@@ -45,7 +47,9 @@ def in_options(message: object, arguments: Namespace) -> str:
             return found[0]
         return f"--{name.replace('_', '-')} {found[2] or ''}".strip() + (" " if found[3] else "")
 
-    text = re.sub(r"read_returns\(\.\.\., (.*?)\)", r"\1", str(message))
+    text = for_commands(str(message).partition(":")[0], str(message))
+    text = text.replace("See each fit's flags, or to_frame().", "The report says who, and why.")
+    text = re.sub(r"read_returns\(\.\.\., (.*?)\)", r"\1", text)
     text = text.replace("date=False", "--no-date")
     text = text.replace("date=['year', 'month']", "--date year,month")
     text = text.replace("codes={1: 'A', 0: 'B', -1: None}", "--codes 1=A,0=B,-1=")

@@ -4,6 +4,7 @@ import argparse
 
 from vnm_bayes import __version__
 from vnm_bayes.cli.options.advice import add_interview, add_portfolio
+from vnm_bayes.cli.options.classroom import add_class, add_questionnaire
 from vnm_bayes.cli.options.fit import add_fit
 
 
@@ -23,6 +24,8 @@ def parser() -> argparse.ArgumentParser:
     add_fit(command("fit", "fit one person or a whole study, and write fits, tables and a report"))
     add_portfolio(command("portfolio", "find the best portfolio for a saved fit"))
     add_interview(command("interview", "ask adaptive questions, saving each answer as it is given"))
+    add_questionnaire(command("questionnaire", "write a page that a class answers on their phones"))
+    add_class(command("class", "turn the codes that a class handed in into a report"))
     _reproduce(command("reproduce", "rerun the experiments of Chen and Liu (2026)"))
     return top
 

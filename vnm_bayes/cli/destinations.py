@@ -20,6 +20,7 @@ FIT_FILES = (
     "posterior.nc",
     "population.nc",
 )
+CLASS_FILES = ("report.html", "choices.csv", "people.csv", "population.nc")
 PAPER_FILES = ("figure-2.png", "figure-3.png", "figure-4.png", "means.csv", "runs.csv")
 
 

@@ -1,0 +1,39 @@
+"""``vnm-bayes class``: from a class's codes to a report, with the MLE beside the posterior."""
+
+from argparse import Namespace
+from pathlib import Path
+
+import pandas as pd
+
+import vnm_bayes as vb
+from vnm_bayes.cli.destinations import CLASS_FILES, FIT_FILES, ResultFolder
+from vnm_bayes.cli.output import say, write_csv
+from vnm_bayes.errors import check_level
+from vnm_bayes.model.assumptions import KEYWORDS
+from vnm_bayes.report.pages import write_study
+
+
+def run(arguments: Namespace) -> None:
+    level = arguments.level
+    check_level(level)
+    page = vb.Questionnaire.load(arguments.page)
+    choices = page.read_codes(arguments.file, encoding=arguments.encoding)
+    name = Path(arguments.file).stem
+    folder = ResultFolder(arguments.out, name, CLASS_FILES, [*FIT_FILES, *CLASS_FILES])
+    folder.check([arguments.page, arguments.file])
+    say(choices)
+
+    assumptions = {key: getattr(arguments, key) for key in KEYWORDS}
+    population = vb.fit_population(choices, **assumptions, seed=arguments.seed)
+    # The MLEs take the population's shape, so that only the method differs.
+    assumptions["shape"] = population.assumptions.shape
+    each, pooled = vb.fit_each(choices, **assumptions), vb.fit_mle(choices.pooled(), **assumptions)
+    say(population)
+    people = {"posterior": population.to_frame(level=level), "MLE": each.to_frame(level=level)}
+
+    table = pd.concat(people, names=["method"]).reset_index().assign(level=level)
+    with folder.writing() as paths:
+        write_csv(choices.to_frame(), paths["choices.csv"])
+        write_csv(table, paths["people.csv"])
+        population.save(paths["population.nc"])
+        write_study(paths["report.html"], name, choices, population, {}, people, level, pooled)
