@@ -20,8 +20,8 @@ from vnm_bayes.report.people import people_rows
 from vnm_bayes.result.flags import MESSAGES
 
 
-def found(utility, sigma=3):
-    questions = vb.random_questions(1500, outcomes=15, domain=(-40, 100), seed=1)
+def found(utility, sigma=5):
+    questions = vb.random_questions(20_000, outcomes=range(-40, 101, 10), domain=(-40, 100), seed=1)
     choices = vb.simulate(utility, sigma=sigma, questions=questions, seed=1)
     fit = vb.fit_mle(choices)
     return findings.attitudes(fit, fit.summary([]), "this person", 0.9)
