@@ -95,6 +95,9 @@ def test_extra_header_rows_are_named_as_such():
     with pytest.warns(vb.VnmBayesWarning, match="line 2.*the first of 2 extra header rows"):
         choices = read(QUALTRICS)
     assert_as_long(choices)
+    with pytest.warns(vb.VnmBayesWarning, match="line 2.*an extra header row"):
+        choices = read(EXPORT.replace("\n", "\n,years,,,\n", 1))
+    assert_as_long(choices)
 
 
 def test_without_a_person_column_each_row_is_a_person():

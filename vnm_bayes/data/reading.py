@@ -173,6 +173,8 @@ def read_questions(
     if not isinstance(source, Choices):
         layout = Layout(decimal=decimal)
         table = _read(source, layout)
+        if table.frame.empty:
+            raise InputError(f"There are no questions in {table.name}; add rows below the header.")
         table = replace(table, frame=table.frame.assign(**{table.find("choice") or "choice": None}))
         source = checked_choices(**layout.read(table)._asdict(), place=table.place)
     if len(source.people) > 1 or not len(source):

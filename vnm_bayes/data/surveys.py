@@ -49,17 +49,17 @@ class Survey:
             raise InputError(f"There are no answers in {table.name}; add rows below the header.")
         check_rows(f"{table.name}, with a row for each answer,", len(table.frame) * self._size)
         table = _with_distinct_names(table)
+        person = table.require(self.person) if self.person else table.find("person")
         if self.switch is None:
             columns = self._answer_columns(table)
-            table = _below_extra_headers(table, columns, self.codes or ANSWERS)
+            table = _below_extra_headers(table, columns, self.codes or ANSWERS, person)
             answers = np.column_stack([read_answers(table, name, self.codes) for name in columns])
         else:
             columns = [table.require(column) for column, _ in self._switches]
-            table = _below_extra_headers(table, columns, switch_codes(self._size + 1, 1))
+            table = _below_extra_headers(table, columns, switch_codes(self._size + 1, 1), person)
             answers = np.empty((len(table.frame), self._size))
             for column, (_, offset), rows in zip(columns, self._switches, self._lists, strict=True):
                 answers[:, rows] = switch_answers(table, column, self.questions[rows], offset)
-        person = table.require(self.person) if self.person else table.find("person")
         return answers, other_columns(table, person, set(columns))
 
     @property
@@ -177,22 +177,21 @@ def _mostly(cells: pd.DataFrame, valid: set[str]) -> bool:
     return sum(cell in valid for cell in filled) > len(filled) / 2
 
 
-def _below_extra_headers(table: Table, columns: list[str], codes: Iterable[Any]) -> Table:
-    """Leave out the first rows, if they have words in place of all their answers, and say so."""
-    valid = set(map(loose_code, [*codes, *BLANKS]))
+def _below_extra_headers(
+    table: Table, columns: list[str], codes: Iterable[Any], person: str | None
+) -> Table:
+    """Leave out first rows that hold no answer, but only words or else no person, and say so."""
+    valid, blanks = (set(map(loose_code, some)) for some in (codes, BLANKS))
 
-    def is_header(row: Iterable[object]) -> bool:
-        return all(
-            isinstance(cell, str) and re.search(r"[^\W\d]", cell) and loose_code(cell) not in valid
-            for cell in row
-        )
+    def is_header(row: pd.Series) -> bool:
+        cells = {loose_code("" if pd.isna(cell) else cell) for cell in row[columns]}
+        worded = cells.isdisjoint(blanks) and all(re.search(r"[^\W\d]", cell) for cell in cells)
+        return cells.isdisjoint(valid) and (worded or (person is not None and pd.isna(row[person])))
 
-    top = table.frame[columns].head(MOST_EXTRA_HEADERS + 1).to_numpy()
+    top = table.frame.head(MOST_EXTRA_HEADERS + 1)
     # If every row is so, the codes are wrong, and reading the answers will say that.
-    extra = next((row for row, cells in enumerate(top) if not is_header(cells)), 0)
+    extra = next((at for at, (_, row) in enumerate(top.iterrows()) if not is_header(row)), 0)
     if extra:
         rows = "an extra header row" if extra == 1 else f"the first of {extra} extra header rows"
-        warn(
-            f"{table.place(0)} has {top[0, 0]!r} in place of an answer, and was left out as {rows}."
-        )
+        warn(f"{table.place(0)} holds no answer, and was left out as {rows}.")
     return replace(table, frame=table.frame.iloc[extra:])
