@@ -4,20 +4,26 @@ theme:
   name: material
   font: false
   features: [navigation.sections, content.code.copy]
-markdown_extensions: [tables, pymdownx.superfences]
+hooks: [.mkdocs/hooks.py]
+markdown_extensions:
+  - tables
+  - pymdownx.superfences
+  - pymdownx.arithmatex: { generic: true }
 validation:
   anchors: warn
   omitted_files: warn
 plugins:
   - search
   - mkdocs-jupyter:
-      include_requirejs: false
+      include_source: true
+      markdown_cell_processor: mkdocs
   - mkdocstrings:
       handlers:
         python:
           options:
             docstring_style: numpy
             docstring_options: { warn_missing_types: false }
+            extensions: [.mkdocs/defaults.py]
             filters: ["!^_"]
             heading_level: 3
             show_root_heading: true
@@ -28,16 +34,27 @@ plugins:
             show_bases: false
 nav:
   - index.md
-  - Guides: [fitting.md, files.md, recipes.md, uncertainty.md, comparing.md, studies.md, rivals.md, extending.md, portfolios.md, questions.md]
+  - Guides: [fitting.md, files.md, recipes.md, uncertainty.md, comparing.md, studies.md, rivals.md, extending.md, portfolios.md, questions.md, teaching.md]
   - Notebooks:
       - notebooks/1-quick-start.ipynb
       - notebooks/2-mle-and-posterior.ipynb
       - notebooks/3-portfolios.ipynb
       - notebooks/4-question-design.ipynb
       - notebooks/5-the-papers-experiments.ipynb
-      - notebooks/6-a-lesson-on-choice-noise.ipynb
       - notebooks/7-analysing-a-study.ipynb
       - notebooks/8-the-model-in-pymc.ipynb
+  - A short course:
+      - notebooks/6-course/1-choice-noise.ipynb
+      - notebooks/6-course/2-the-mle.ipynb
+      - notebooks/6-course/3-the-posterior.ipynb
+      - notebooks/6-course/4-which-interval.ipynb
+      - notebooks/6-course/5-your-class.ipynb
+      - Solutions:
+          - notebooks/6-course/solutions/1-choice-noise.ipynb
+          - notebooks/6-course/solutions/2-the-mle.ipynb
+          - notebooks/6-course/solutions/3-the-posterior.ipynb
+          - notebooks/6-course/solutions/4-which-interval.ipynb
+          - notebooks/6-course/solutions/5-your-class.ipynb
   - Background: [methods.md, measurements.md, paper.md, reproduction.md]
   - reference.md
   - contributing.md
