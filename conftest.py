@@ -11,6 +11,7 @@ import pytest
 from hypothesis import settings
 
 import vnm_bayes as vb
+from vnm_bayes.data.examples import SOURCES
 
 plt.switch_backend("agg")
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
@@ -64,8 +65,17 @@ def data():
 
 
 @pytest.fixture(scope="session")
-def tidy(data):
-    return cache(lambda name: vb.read_choices(data / "tidy" / f"{name}.csv"))
+def tidy(request):
+    """Reads a real study. Without that folder, those that may be downloaded can still be had."""
+
+    @cache
+    def read(name):
+        downloading = "VNM_BAYES_EXAMPLES" in os.environ and "VNM_BAYES_DATA" not in os.environ
+        if downloading and name in SOURCES:
+            return vb.load_example(name)
+        return vb.read_choices(request.getfixturevalue("data") / "tidy" / f"{name}.csv")
+
+    return read
 
 
 @pytest.fixture(autouse=True)
