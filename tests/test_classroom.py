@@ -109,10 +109,12 @@ def test_a_page_is_never_replaced_by_other_questions(capsys):
         ("questionnaire --length 201", "1 to 200 questions"),
         ("class codes.txt page.html", "codes.txt is not a page"),
         ("class page.html missing.txt", "Cannot read missing.txt"),
+        ("class page.html one.txt", "two or more"),
         ("class page.html codes.txt", "--encoding utf-16"),
     ],
 )
 def test_bad_input_gets_its_remedy(command, message, capsys):
     PAGE.save("page.html")
     Path("codes.txt").write_text("\n".join(CODES), "utf-16")
+    Path("one.txt").write_text(CODES[0])
     assert main(command.split()) == 1 and message in capsys.readouterr().err

@@ -22,7 +22,7 @@ LIKE_A_CODE = re.compile(r"\w\W\w{3,5}[-\u2013]\w|\w[-\u2013]\w{3,5}\W\w|(?=[a-z
 def read_hand_ins(path: Path, decode: Decoder, encoding: str | None) -> dict[str, Answers]:
     """Each student's answers. Every line holds one valid code, except for headings at the top."""
     found: list[HandIn] = []
-    invalid = []
+    invalid: list[str] = []
     for number, line in enumerate(_lines(path, encoding), 1):
         codes = _codes_in(line, decode)
         if len(codes) > 1:

@@ -8,7 +8,7 @@ import pandas as pd
 import vnm_bayes as vb
 from vnm_bayes.cli.destinations import CLASS_FILES, FIT_FILES, ResultFolder
 from vnm_bayes.cli.output import say, write_csv
-from vnm_bayes.errors import check_level
+from vnm_bayes.errors import InputError, check_level
 from vnm_bayes.model.assumptions import KEYWORDS
 from vnm_bayes.report.pages import write_study
 
@@ -18,16 +18,20 @@ def run(arguments: Namespace) -> None:
     check_level(level)
     page = vb.Questionnaire.load(arguments.page)
     choices = page.read_codes(arguments.file, encoding=arguments.encoding)
+    if len(choices.people) < 2:
+        raise InputError(
+            f"{arguments.file} has only one student's code; a class needs two or more."
+        )
     name = Path(arguments.file).stem
     folder = ResultFolder(arguments.out, name, CLASS_FILES, [*FIT_FILES, *CLASS_FILES])
     folder.check([arguments.page, arguments.file])
     say(choices)
 
     assumptions = {key: getattr(arguments, key) for key in KEYWORDS}
-    population = vb.fit_population(choices, **assumptions, seed=arguments.seed)
-    # The MLEs take the population's shape, so that only the method differs.
-    assumptions["shape"] = population.assumptions.shape
+    # One shape for every fit, so that only the method differs. In any class, some like risk.
+    assumptions["shape"] = arguments.shape or "increasing"
     each, pooled = vb.fit_each(choices, **assumptions), vb.fit_mle(choices.pooled(), **assumptions)
+    population = vb.fit_population(choices, **assumptions, seed=arguments.seed)
     say(population)
     people = {"posterior": population.to_frame(level=level), "MLE": each.to_frame(level=level)}
 

@@ -10,6 +10,8 @@ from vnm_bayes.data.lottery import Lottery
 from vnm_bayes.data.tables import BLANKS, Table, distinct
 from vnm_bayes.errors import InputError, check_positive
 
+NEVER = "never"
+
 
 def holt_laury(scale: float = 1.0) -> Choices:
     """Return the ten paired lotteries of Holt and Laury (2002).
@@ -41,11 +43,6 @@ def holt_laury(scale: float = 1.0) -> Choices:
     )
 
 
-def switch_codes(rows: int, offset: int) -> dict[str, int]:
-    """What a cell may hold, with the row that it stands for. Past the last row is never."""
-    return {str(row - offset): row for row in range(1, rows + 2)} | {"never": rows + 1}
-
-
 def switch_answers(table: Table, column: str, rows: Choices, offset: int) -> Floats:
     """The answers, of shape (people, rows), of those who switch at a column's row plus `offset`."""
     means = (rows.outcomes * rows.probabilities).sum(axis=-1)
@@ -57,19 +54,20 @@ def switch_answers(table: Table, column: str, rows: Choices, offset: int) -> Flo
             "mean keeps gaining on the other's. Put them in the order in which they were shown, "
             "and tell several lists apart by a column 'list'."
         )
-    codes, blanks = switch_codes(len(rows), offset), set(map(loose_code, BLANKS))
+    past_the_end, blanks = len(rows) + 1, set(map(loose_code, BLANKS))
+    codes = {str(row - offset): row for row in range(1, past_the_end + 1)} | {NEVER: past_the_end}
     positions, cells = distinct(table.frame[column])
     answers = np.full((len(cells) + 1, len(rows)), np.nan)
     for position, cell in enumerate(cells):
         if loose_code(cell) in codes:
-            switched = np.arange(1, len(rows) + 1) >= codes[loose_code(cell)]
+            switched = np.arange(1, past_the_end) >= codes[loose_code(cell)]
             answers[position] = switched != towards_b
         elif loose_code(cell) not in blanks:
             count = f" If it counts the rows before the switch, give switch='{column}+1'."
             raise InputError(
                 f"{table.place(int(np.argmax(positions == position)))}: {label_key(cell)!r} in "
                 f"column {column!r} is not from {1 - offset} to {len(rows) - offset}, nor "
-                f"{len(rows) + 1 - offset} or 'never' for no switch. Correct or clear it."
+                f"{past_the_end - offset} or {NEVER!r} for no switch. Correct or clear it."
                 + (count if not offset else "")
             )
     return answers[positions]

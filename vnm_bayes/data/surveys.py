@@ -15,7 +15,7 @@ from vnm_bayes.data.choices import ANSWERS, Choices
 from vnm_bayes.data.codes import check_codes, loose_code, read_answers
 from vnm_bayes.data.labels import label_key
 from vnm_bayes.data.layout import other_columns
-from vnm_bayes.data.price_lists import switch_answers, switch_codes
+from vnm_bayes.data.price_lists import NEVER, switch_answers
 from vnm_bayes.data.tables import BLANKS, Table, check_rows, plain
 from vnm_bayes.errors import InputError, warn
 
@@ -56,7 +56,7 @@ class Survey:
             answers = np.column_stack([read_answers(table, name, self.codes) for name in columns])
         else:
             columns = [table.require(column) for column, _ in self._switches]
-            table = _below_extra_headers(table, columns, switch_codes(self._size + 1, 1), person)
+            table = _below_extra_headers(table, columns, [*range(self._size + 2), NEVER], person)
             answers = np.empty((len(table.frame), self._size))
             for column, (_, offset), rows in zip(columns, self._switches, self._lists, strict=True):
                 answers[:, rows] = switch_answers(table, column, self.questions[rows], offset)

@@ -13,6 +13,8 @@ from vnm_bayes.result.fit import Fit
 
 EQUIVALENT = "certainty equivalent"
 LOSS_AVERSION = "loss aversion at "
+# An interval that ends this near to neutrality, as a share of its scale, ends there.
+ROUNDING = 1e-6
 SHAPES = {
     "concave": "more money is better, and risk is never liked for its own sake",
     "convex": "more money is better, and risk is never disliked",
@@ -49,15 +51,15 @@ def attitudes(fit: Fit, summary: pd.DataFrame, who: str, level: float) -> list[F
 
 def head_counts(people: pd.DataFrame, domain: Domain) -> list[Finding]:
     """How many people are clearly averse to risk, and to losses, from a table of them."""
-    reliable = ~people["flags"].str.contains("no_signal").to_numpy(bool)
+    reliable = ~people["flags"].str.contains("no_signal|reversed").to_numpy(bool)
     found = []
     for name in people.filter(regex=f"^({EQUIVALENT}|{LOSS_AVERSION}\\S+)$"):
         estimates = estimates_of(people, name)
         if name == EQUIVALENT:
-            what, sides = "risk", [-_side(one, sum(domain) / 2) for one in estimates]
+            what, sides = "risk", [_risk_aversion(one, domain) for one in estimates]
             meaning = f"To the median person, {_gamble(domain)}, is worth {{}}"
         else:
-            what, sides = "loss", [_side(one, 1) for one in estimates]
+            what, sides = "loss", [_loss_aversion(one) for one in estimates]
             stake = name.removeprefix(LOSS_AVERSION)
             meaning = (
                 f"To risk losing {stake} at even odds, half need a gain of over {{}} times that"
@@ -118,12 +120,12 @@ def _assumed(assumptions: Assumptions, domain: Domain, each: bool) -> Finding:
 
 def _risk(sure: Estimate, domain: Domain, who: str, interval: str) -> Finding:
     verdicts = {
-        -1: "Clearly risk averse.",
+        1: "Clearly risk averse.",
         0: "Not clearly risk averse.",
-        1: "Clearly risk seeking.",
+        -1: "Clearly risk seeking.",
     }
     return Finding(
-        verdicts[_side(sure, sum(domain) / 2)],
+        verdicts[_risk_aversion(sure, domain)],
         f"To {who}, {_gamble(domain)}, is worth as much as {sure.value} for sure ({interval}: "
         f"{sure.interval}).",
     )
@@ -135,7 +137,7 @@ def _loss(ratio: Estimate, stake: str, who: str, interval: str) -> Finding:
     if np.isinf(ratio.estimate):
         needed = "a gain larger than any that was asked about"
     return Finding(
-        verdicts[_side(ratio, 1)],
+        verdicts[_loss_aversion(ratio)],
         f"To risk losing {stake} at even odds, {who} needs {needed} ({interval}: "
         f"{ratio.interval or 'the same'}). For someone who goes by averages, the ratio is 1.",
     )
@@ -146,7 +148,14 @@ def _gamble(domain: Domain) -> str:
     return f"an even chance of {low} or {high}, which averages {mean}"
 
 
-def _side(one: Estimate, neutral: float) -> int:
-    """1 if the whole interval is above the neutral value, and -1 if below. Rounding is neither."""
-    slack = 1e-6 * max(abs(neutral), abs(one.lower) if np.isfinite(one.lower) else 0)
+def _risk_aversion(sure: Estimate, domain: Domain) -> int:
+    return -_side(sure, sum(domain) / 2, ROUNDING * domain.width)
+
+
+def _loss_aversion(ratio: Estimate) -> int:
+    return _side(ratio, 1, ROUNDING)
+
+
+def _side(one: Estimate, neutral: float, slack: float) -> int:
+    """1 if the whole interval is above the neutral value, -1 if it is below, and else 0."""
     return int(one.lower > neutral + slack) - int(one.upper < neutral - slack)
