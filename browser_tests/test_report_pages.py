@@ -95,6 +95,20 @@ def test_a_persons_report(opened):
         assert said in findings
 
 
+def test_a_report_names_the_option_that_the_answers_ask_for(phone, opened):
+    questions = vb.random_questions(400, outcomes=8, domain=(0, 100), seed=1)
+    biased = vb.simulate(np.sqrt, sigma=1, bias=1.5, questions=questions, seed=1)
+    biased.to_frame().to_csv("one.csv", index=False)
+    command = ["fit", "one.csv", "--method", "mle", "--family", "crra", "--out", "out"]
+    assert main(command) == 0
+    assert re.search(r"clearly better with .*--bias", opened("out"))
+    offered = phone.locator("#alternatives td:first-child").all_inner_texts()
+    assert "--weighting prelec" in [text.split("\n")[0].strip() for text in offered]
+    assert main([*command, "--bias", "--weighting", "prelec"]) == 0
+    assert "--bias" not in opened("out")
+    expect(phone.get_by_alt_text("probability weighting")).to_be_visible()
+
+
 def test_awkward_people_get_no_nan_and_come_first(phone, opened):
     people = {
         "ordinary": answers(lambda x: x, 10),

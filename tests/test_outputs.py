@@ -26,6 +26,8 @@ INVEST = ["portfolio", "fit.nc", "returns.csv", "--wealth", "50", "--outcomes", 
 @pytest.fixture(autouse=True)
 def _inputs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # A report's other models take most of a small fit's time, and write nothing.
+    monkeypatch.setattr("vnm_bayes.report.pages._alternatives", lambda _: None)
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path))
     person().to_frame().assign(person=["\u0141ucja", "bo"] * 150).to_csv("people.csv", index=False)

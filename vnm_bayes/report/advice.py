@@ -27,6 +27,12 @@ SHARED = GENERAL | {
 }
 
 
+def as_option(keyword: str) -> str:
+    """``shape='convex'`` as ``--shape convex``, and ``lapse=True`` as ``--lapse``."""
+    name, _, value = keyword.partition("=")
+    return f"--{name.replace('_', '-')} {value.strip("'")}".removesuffix(" True")
+
+
 def for_commands(code: str, message: str) -> str:
     """A flag's message, with a remedy that a command's options can follow."""
     if code not in REMEDIES:

@@ -88,6 +88,15 @@ def caveats(fit: Fit, level: float, each: bool = False) -> list[Finding]:
     ]
 
 
+def doubts(alternatives: pd.DataFrame | None) -> list[Finding]:
+    """The options under which the answers are clearly better explained."""
+    if alternatives is None:
+        return []
+    better = alternatives.index[alternatives["verdict"].str.match("(clearly )?better")]
+    text = f"They fit clearly better with {' or '.join(better)}, which may change these figures."
+    return [Finding("The answers ask for more.", text)] if len(better) else []
+
+
 def _certainty(level: float, posterior: bool) -> Finding:
     share = f"{100 * level:.6g}%"
     meaning = (
@@ -138,8 +147,8 @@ def _loss(ratio: Estimate, stake: str, who: str, interval: str) -> Finding:
         needed = "a gain larger than any that was asked about"
     return Finding(
         verdicts[_loss_aversion(ratio)],
-        f"To risk losing {stake} at even odds, {who} needs {needed} ({interval}: "
-        f"{ratio.interval or 'the same'}). For someone who goes by averages, the ratio is 1.",
+        f"To risk losing {stake} at even odds, {who} needs {needed} ({interval} for the ratio: "
+        f"{ratio.interval or 'no limit'}). For someone who goes by averages, the ratio is 1.",
     )
 
 

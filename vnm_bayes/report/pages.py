@@ -13,12 +13,15 @@ from matplotlib.figure import Figure
 
 from vnm_bayes import __version__
 from vnm_bayes.data.choices import Choices
+from vnm_bayes.diagnostics.alternatives import check_assumptions
 from vnm_bayes.diagnostics.checks import surprises
+from vnm_bayes.errors import SolverError, warn
 from vnm_bayes.files import atomic
 from vnm_bayes.plots.checks import plot_calibration
 from vnm_bayes.plots.curves import plot_utility
+from vnm_bayes.plots.weighting import plot_weighting
 from vnm_bayes.report import findings
-from vnm_bayes.report.advice import SHARED, for_commands
+from vnm_bayes.report.advice import SHARED, as_option, for_commands
 from vnm_bayes.report.numbers import Estimate, place
 from vnm_bayes.report.people import MOST_PEOPLE, label, people_rows
 from vnm_bayes.result.display import checks
@@ -48,7 +51,8 @@ def write_person(
         (row + 1, *map(str, last.choices[row]), rows["choice"][row], rows["probability"][row])
         for row in rows.index
     ]
-    who = "this group, taken as one person" if last.choices.is_pooled else "this person"
+    alternatives = _alternatives(last)
+    who = "this group as a whole" if last.choices.is_pooled else "this person"
     _write(
         path,
         "person.html",
@@ -57,12 +61,17 @@ def write_person(
         findings=[
             *findings.attitudes(last, summaries[method], who, level),
             *findings.caveats(last, level),
+            *findings.doubts(alternatives),
         ],
         flags=_merged(flag for method, fit in fits.items() for flag in _flags(method, fit.flags)),
         method=method,
         summaries=summaries,
         facts={method: _facts(fit) for method, fit in fits.items()},
         surprises=odd,
+        alternatives=alternatives,
+        has_family=bool(last.assumptions.family),
+        weighting=last.assumptions.weighting
+        and _picture(lambda ax: plot_weighting(fits, level=level, ax=ax)),
         utility=_picture(lambda ax: plot_utility(fits, level=level, ax=ax)),
         calibration=_picture(lambda ax: plot_calibration(fits, ax=ax)),
     )
@@ -122,6 +131,17 @@ def write_study(
         domain=choices.domain,
         facts={method: _facts(fit) for method, fit in together.items()},
     )
+
+
+def _alternatives(fit: Fit) -> pd.DataFrame | None:
+    """What other assumptions would gain, by their options. The report can do without them."""
+    if "no_signal" in fit.flags:
+        return None
+    try:
+        return check_assumptions(fit).rename(index=as_option)
+    except SolverError as error:
+        warn(f"The report leaves out other assumptions, as one could not be fitted. {error}")
+        return None
 
 
 def _flags(method: str, flags: Mapping[str, str]) -> list[Flag]:

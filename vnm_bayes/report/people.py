@@ -53,5 +53,5 @@ def label(key: object) -> str:
 def _notes(people: pd.DataFrame) -> pd.Series:
     notes = people["flags"].fillna("").str.replace(" ", ", ")
     if "error" in people:
-        return notes.mask(people["error"].fillna("") != "", "not fitted")
+        return notes.mask(people["error"].fillna("") != "", "not fitted; people.csv says why")
     return notes
