@@ -16,6 +16,7 @@ plugins:
   - search
   - mkdocs-jupyter:
       include_source: true
+      no_prompt: true
       markdown_cell_processor: mkdocs
   - mkdocstrings:
       handlers:

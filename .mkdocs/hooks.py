@@ -11,10 +11,13 @@ from mkdocs.structure.pages import Page
 EQUATION = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
 WIDGET = re.compile(r"<pre>(?:[HV]Box|interactive)\(children=.*?</pre>", re.DOTALL)
 MATHJAX = re.compile(r"<script data-mkdocs-jupyter-mathjax=.*?</script>", re.DOTALL)
+# Equations are laid out well only in a font made for them, and each system has its own.
+FONTS = '"Latin Modern Math", "STIX Two Math", "Cambria Math", "DejaVu Math TeX Gyre", math'
+STYLE = f"<style>math {{ font-family: {FONTS}; }}</style>"
 
 
 def on_page_content(content: str, page: Page, **_: object) -> str:
-    content = EQUATION.sub(_mathml, content)
+    content = EQUATION.sub(_mathml, content) + STYLE
     source = PurePosixPath(page.file.src_uri)
     if source.suffix != ".ipynb":
         return content
