@@ -53,7 +53,12 @@ def test_clicks_are_saved_and_undone(browser, notebook_url, tmp_path):
 
     page = browser.new_page()
     page.goto(notebook_url)
-    wait_for(run_the_cell)  # Jupyter ignores the keys until its kernel has started
+    # Until its kernel has started, Jupyter ignores the keys, or answers them with a dialog.
+    dialog = page.locator(".jp-Dialog")
+    page.add_locator_handler(dialog, lambda: dialog.locator(".jp-mod-accept").click())
+    kernels = notebook_url.replace("notebooks/interview.ipynb", "api/kernels")
+    wait_for(lambda: any(one["connections"] for one in page.request.get(kernels).json()))
+    wait_for(run_the_cell)
     widget = page.locator(".jp-OutputArea-output .widget-vbox").first
     options = widget.locator("button.mod-primary")
     expect(options).to_have_count(2, timeout=60_000)
