@@ -12,7 +12,7 @@ import vnm_bayes as vb
 LAYERS = [
     "errors", "arrays", "files", "parallel", "data", "model", "solvers", "result", "backends",
     "diagnostics", "portfolio", "design", "population", "simulation", "loading", "plots",
-    "report", "widget", "experiments", "cli", "__main__",
+    "report", "classroom", "widget", "experiments", "cli", "__main__",
 ]  # fmt: skip
 
 

@@ -2,10 +2,12 @@ from .backends.bayes import fit_bayes as fit_bayes
 from .backends.from_pymc import from_pymc as from_pymc
 from .backends.mle import fit_mle as fit_mle
 from .backends.pymc_model import pymc_model as pymc_model
+from .classroom.questionnaire import Questionnaire as Questionnaire
 from .data.choices import Choices as Choices
 from .data.choices import Question as Question
 from .data.examples import load_example as load_example
 from .data.lottery import Lottery as Lottery
+from .data.price_lists import holt_laury as holt_laury
 from .data.questions import random_questions as random_questions
 from .data.reading import read_choices as read_choices
 from .data.returns import Returns as Returns

@@ -35,15 +35,17 @@ def run(arguments: Namespace) -> None:
     methods = ["mle", "bayes"] if arguments.method == "both" else [arguments.method]
     files = sorted({file for method in methods for file in FILES[many][method]})
     folder = ResultFolder(arguments.out, name, ["report.html", *files], FIT_FILES)
-    folder.check(matching_files(arguments.files))
+    folder.check(matching_files(filter(None, [*arguments.files, arguments.questions])))
     say(choices)
     assumptions = {key: getattr(arguments, key) for key in KEYWORDS}
     (study if many else person).run(arguments, choices, assumptions, folder)
 
 
 def _read(arguments: Namespace) -> vb.Choices:
-    same = ("a", "b", "choice", "codes", "count", "person_pattern", "domain")
+    same = ("a", "b", "questions", "choice", "switch", "codes", "count", "person_pattern", "domain")
     options = {name: getattr(arguments, name) for name in (*same, *FILE_OPTIONS)}
+    if arguments.questions and "," in (arguments.choice or ""):
+        options["choice"] = arguments.choice.split(",")
     files = arguments.files
     choices = vb.read_choices(
         files if len(files) > 1 else files[0], person=arguments.person_column, **options

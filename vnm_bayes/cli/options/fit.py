@@ -3,7 +3,7 @@
 import argparse
 
 from vnm_bayes.cli.options.assumptions import add_assumptions
-from vnm_bayes.cli.options.values import add_file_options, branches, codes, selection
+from vnm_bayes.cli.options.values import Merge, add_file_options, branches, codes, names, selection
 
 
 def add_fit(command: argparse.ArgumentParser) -> None:
@@ -16,7 +16,14 @@ def add_fit(command: argparse.ArgumentParser) -> None:
 
     add = command.add_argument_group("whose answers").add_argument
     add("--person", help="fit only this person")
-    add("--select", type=selection, default={}, metavar="COLUMN=VALUE", help="keep only these rows")
+    add(
+        "--select",
+        type=selection,
+        action=Merge,
+        default={},
+        metavar="COLUMN=VALUE",
+        help="keep only these rows",
+    )
     add("--pooled", action="store_true", help="fit one curve to everyone")
     add("--by", metavar="COLUMN", help="in a study, compare the groups in this column")
     add("--sampling", choices=["full", "approximate"], help="for a study; by default, by its size")
@@ -29,7 +36,9 @@ def add_fit(command: argparse.ArgumentParser) -> None:
     add = layout.add_argument
     add("--a", type=branches, metavar="BRANCHES", help="lottery A, as in gain:0.5,-loss:rest")
     add("--b", type=branches, metavar="BRANCHES", help="lottery B, as in 0:1")
-    add("--choice", metavar="COLUMN", help="the column of answers")
+    add("--questions", metavar="FILE", help="if a row is a person: the questions, or holt-laury")
+    add("--choice", metavar="COLUMN", help="of answers; with --questions, as in Q{} or Q2,Q5,Q7")
+    add("--switch", type=names, metavar="COLUMN", help="with a price list, the row of the switch")
     add("--codes", type=codes, help="what answers mean, as in 1=A,0=B,-1=")
     add("--person-column", metavar="COLUMN", help="the column that names people")
     add("--person-pattern", metavar="REGEX", help="finds the person in a file's name")
