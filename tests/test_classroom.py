@@ -83,6 +83,24 @@ def test_a_mistyped_code_is_named_on_any_line(line, slip):
         read("\n".join(typed))
 
 
+def test_a_table_needs_a_code_in_every_row_and_may_have_comments_of_several_lines():
+    rows = [f'{code},"Thanks,\nsee you Monday"' for code in CODES]
+    Path("form.csv").write_text("\n".join(["Code,Comment", *rows]))
+    assert given_by(PAGE.read_codes("form.csv")) == ANSWERS
+    Path("form.csv").write_text("\n".join(["Code,Comment", ",forgot", *rows]))
+    with pytest.raises(vb.InputError, match="line 2: ,forgot"):
+        PAGE.read_codes("form.csv")
+
+
+def test_pasted_mail_is_read_but_a_mistyped_code_in_it_is_not_passed_over():
+    mail = "From: s1@example.edu\nDate: 2027-01-02\n\nHi,\n{}\nThanks\n"
+    with pytest.warns(vb.VnmBayesWarning, match="3 codes, and 12 lines of other text"):
+        assert given_by(read("".join(map(mail.format, CODES)))) == ANSWERS
+    for slip in (CODES[0][:-1], f"{CODES[1]}, {CODES[0][:-2]}X{CODES[0][-2:]}"):
+        with pytest.raises(vb.InputError, match="1 that cannot be read:\n  line 5"):
+            read("".join(map(mail.format, [slip, *CODES[1:]])))
+
+
 def test_what_would_lose_or_mix_up_students_is_said():
     with pytest.raises(vb.InputError, match="no code from this questionnaire"):
         read("\n".join(CODES), vb.Questionnaire(vb.random_questions(22, seed=2)))

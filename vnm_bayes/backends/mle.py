@@ -134,9 +134,9 @@ def with_shape(choices: Choices, assumptions: Assumptions) -> Assumptions:
     if assumptions.reason is None:
         return assumptions
     if choices.domain.low < 0:
-        return assumptions.shaped("increasing", "among losses, many people like risk")
+        return assumptions.shaped("increasing", "many people like risk when they face losses")
     if Clusters.of(choices):
-        return assumptions.shaped("increasing", "among many people, some like risk")
+        return assumptions.shaped("increasing", "any large group has people who like risk")
     concave = _maximum(choices, replace(assumptions, shape="concave"))[0]
     if (gain := gain_from_other_bends(concave)) > DOUBTED:
         return assumptions.shaped("increasing", f"convex bends gain {gain:.1f} in log-likelihood")

@@ -15,22 +15,30 @@ type Decoder = Callable[[str], HandIn | None]
 
 MOST_BYTES = 5_000_000
 MOST_SHOWN = 20
-# Loose enough for a mistyped code, and too strict for a heading or a year such as 2026-27.
-LIKE_A_CODE = re.compile(r"\w\W\w{3,5}[-\u2013]\w|\w[-\u2013]\w{3,5}\W\w|(?=[a-z]*\d)\w{7}", re.I)
+TABLES = {".csv", ".tsv", ".xlsx"}
+QUOTED_CELL = re.compile(r'(?<![^,;\t\n])"(?:[^"]|"")*"')
+# An id and groups of about four, with dashes between. A date has no letters.
+DASHED = re.compile(r"(?=.*[a-z])\w+([-\u2013]\w{3,5})+[-\u2013]\w{1,5}", re.I)
+# The same with spaces, or with nothing, between the groups. Ordinary words have no digits.
+UNDASHED = re.compile(r"(?=.*\d)(?=.*[a-z])(\w+( \w{4})+ \w{1,4}|\w{7,})", re.I)
 
 
 def read_hand_ins(path: Path, decode: Decoder, encoding: str | None) -> dict[str, Answers]:
-    """Each student's answers. Every line holds one valid code, except for headings at the top."""
+    """Each student's answers. A table has a code in each row; other text may have more lines."""
     found: list[HandIn] = []
     invalid: list[str] = []
-    for number, line in enumerate(_lines(path, encoding), 1):
-        codes = _codes_in(line, decode)
+    is_table = path.suffix.lower() in TABLES
+    rows = [(n, line) for n, line in enumerate(_lines(path, encoding), 1) if re.search(r"\w", line)]
+    for number, line in rows:
+        codes, unread = _codes_in(line, decode)
         if len(codes) > 1:
             raise InputError(
                 f"Line {number} of {path.name} has {len(codes)} codes; give each a line."
             )
         found += codes
-        if not codes and re.search(r"\w", line) and (found or invalid or LIKE_A_CODE.search(line)):
+        missing = is_table and number > rows[0][0]
+        mistyped = any(DASHED.fullmatch(piece) for piece in unread)
+        if mistyped or (not codes and (missing or any(map(UNDASHED.fullmatch, unread)))):
             invalid.append(f"\n  line {number}: {line.strip()[:120]}")
     if not found:
         raise InputError(
@@ -43,17 +51,23 @@ def read_hand_ins(path: Path, decode: Decoder, encoding: str | None) -> dict[str
             f"{''.join(invalid[:MOST_SHOWN])}\nEach is mistyped, missing or from another "
             "questionnaire. A student's page keeps their code; correct the line, or delete it."
         )
+    if len(rows) > len(found) + 1:
+        warn(
+            f"{path.name} has {len(found):,} codes, and {len(rows) - len(found):,} lines of other "
+            "text, which were passed over. Check that count against your class."
+        )
     return _by_person(found)
 
 
 def _lines(path: Path, encoding: str | None) -> list[str]:
+    """A table's row is one line, even if a cell has several."""
     try:
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"{path.name} is over {MOST_BYTES / 1e6:g} MB; keep only the codes.")
         if path.suffix.lower() == ".xlsx":
             sheet = pd.read_excel(path, header=None, dtype=str, na_filter=False)
             return ["\t".join(row) for row in sheet.to_numpy()]
-        return path.read_text(encoding or "utf-8-sig").split("\n")
+        text = path.read_text(encoding or "utf-8-sig")
     except InputError:
         raise
     except OSError as error:
@@ -63,13 +77,22 @@ def _lines(path: Path, encoding: str | None) -> list[str]:
             f"{path.name} is neither {encoding or 'UTF-8'} text nor an .xlsx workbook. Save it as "
             "one, or name its encoding, such as encoding='cp1252' or encoding='utf-16'."
         ) from None
+    if path.suffix.lower() in TABLES:
+        text = QUOTED_CELL.sub(lambda cell: cell[0].replace("\n", " "), text)
+    return text.split("\n")
 
 
-def _codes_in(line: str, decode: Decoder) -> list[HandIn]:
-    """A code may be a whole cell, typed with spaces, or one word among others."""
-    cells = re.split(r"[,;:|\t]", line)
-    pieces = [piece for cell in cells for piece in (cell, *cell.split())]
-    return list(set(filter(None, map(decode, pieces))))
+def _codes_in(line: str, decode: Decoder) -> tuple[set[HandIn], list[str]]:
+    """A code may be a whole cell, typed with spaces, or one word among others; and what is left."""
+    codes, unread = set(), []
+    for cell in re.split(r"[,;:|\t]", line):
+        whole = decode(cell)
+        for piece in [cell] if whole else [cell, *cell.split()]:
+            if code := decode(piece):
+                codes.add(code)
+            else:
+                unread.append(piece.strip("\"'.!() \r"))
+    return codes, unread
 
 
 def _by_person(found: list[HandIn]) -> dict[str, Answers]:

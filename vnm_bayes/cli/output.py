@@ -20,11 +20,23 @@ if TYPE_CHECKING:
 def say(*parts: object) -> None:
     """Print each part, with a blank line after it."""
     for part in parts:
-        text = part.to_string(float_format=number) if isinstance(part, pd.DataFrame) else part
+        text = (
+            _without_rounding(part).to_string(float_format=number)
+            if isinstance(part, pd.DataFrame)
+            else part
+        )
         try:
             print(text, end="\n\n", flush=True)
         except BrokenPipeError:  # the reader has left, as `head` does, but results are still due
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _without_rounding(table: pd.DataFrame) -> pd.DataFrame:
+    """An interval's end that is only a solver's rounding, beside the other end, becomes 0."""
+    if not {"lower", "upper"} <= set(table.columns):
+        return table
+    negligible = table["lower"].abs() < 1e-4 * table["upper"].abs().clip(upper=1)
+    return table.assign(lower=table["lower"].mask(negligible, 0))
 
 
 def write_csv(table: pd.DataFrame, path: str | Path) -> None:

@@ -193,5 +193,8 @@ def _below_extra_headers(
     extra = next((at for at, (_, row) in enumerate(top.iterrows()) if not is_header(row)), 0)
     if extra:
         rows = "an extra header row" if extra == 1 else f"the first of {extra} extra header rows"
-        warn(f"{table.place(0)} holds no answer, and was left out as {rows}.")
+        warn(
+            f"{table.place(0)} holds no answer, and was left out as {rows}. If "
+            f"{str(top[columns[0]].iloc[0])[:40]!r} is an answer, write it as the others are."
+        )
     return replace(table, frame=table.frame.iloc[extra:])

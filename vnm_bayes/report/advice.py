@@ -8,6 +8,7 @@ ANOTHER_SEED = "Run the command again with another --seed, and trust only figure
 THE_MLE = "the MLE, which vnm-bayes fit gives with --method mle."
 # Each takes the place of the last sentence of a flag's message.
 REMEDIES = {
+    "separated": "Rely on the intervals, or on the posterior.",
     "shape_rejected": "Fit again with --shape increasing.",
     "linear": "Fit again with --shape increasing to find out.",
     "noiseless": f"To see how low, look at {THE_MLE}",
@@ -20,6 +21,10 @@ SHARED = GENERAL | {
     "separated": (
         "Some of their answers can be fitted perfectly, as is common with few questions, so the "
         "MLE sets no limit on how consistent they are. Rely on its intervals, or on a posterior."
+    ),
+    "no_signal": (
+        "Their answers are no better than chance, as when someone guesses or always picks one "
+        "side, so their figures mean nothing. Leave them out, or ask them again."
     ),
     "reversed": "The opposite answers fit far better. Check whether their buttons were reversed.",
     "misfit": "The prior rules out what their answers show. Use the MLE.",

@@ -57,7 +57,7 @@ def head_counts(people: pd.DataFrame, domain: Domain) -> list[Finding]:
         estimates = estimates_of(people, name)
         if name == EQUIVALENT:
             what, sides = "risk", [_risk_aversion(one, domain) for one in estimates]
-            meaning = f"To the median person, {_gamble(domain)}, is worth {{}}"
+            meaning = f"To the person in the middle, {_gamble(domain)}, is worth {{}}"
         else:
             what, sides = "loss", [_loss_aversion(one) for one in estimates]
             stake = name.removeprefix(LOSS_AVERSION)
@@ -69,7 +69,7 @@ def head_counts(people: pd.DataFrame, domain: Domain) -> list[Finding]:
         median = people[name][reliable].median()
         if np.isfinite(median):
             text += " " + meaning.format(Estimate(median, median, median).value) + "."
-        verdict = f"Clearly {what} averse: {averse:,} of {len(people):,} people."
+        verdict = f"One by one, {averse:,} of {len(people):,} people are clearly {what} averse."
         found.append(Finding(verdict, text))
     return found
 

@@ -111,7 +111,7 @@ def write_study(
         found += findings.caveats(next(iter(fitted.values())), level, each=True)
     for method, table in people.items():
         for code, count in table["flags"].str.split().explode().value_counts().items():
-            who = f"{count:,} of {len(table):,} people, listed first below."
+            who = f"{count:,} of {len(table):,} people, marked below."
             flags += _flags(method, {code: f"{who} {SHARED.get(code, 'See people.csv.')}"})
     compared = together if len(together) > 1 else {}
     _write(

@@ -15,6 +15,7 @@ class Row(NamedTuple):
 
     person: str
     notes: list[str]
+    shaded: bool
     estimates: list[Estimate]
 
 
@@ -31,12 +32,12 @@ def people_rows(tables: Mapping[str, pd.DataFrame]) -> dict[str, list[Row]]:
         [f"{method}: {note}" if len(tables) > 1 else note for method, note in own.items() if note]
         for _, own in notes.loc[order].iterrows()
     ]
-    rows = {}
+    rows, shaded = {}, notes.loc[order].iloc[:, 0].ne("").tolist()
     # The curve is in the picture, and sigma only restates the precision.
     for name in first.columns[~first.columns.str.match(r"u\(|sigma$")]:
         if f"{name} lower" in first:
             estimates = zip(*(estimates_of(shown[method], name) for method in tables), strict=True)
-            rows[name] = list(map(Row, map(label, order), labels, map(list, estimates)))
+            rows[name] = list(map(Row, map(label, order), labels, shaded, map(list, estimates)))
     return dict(sorted(rows.items(), key=lambda item: item[0] == "precision"))
 
 
