@@ -70,7 +70,7 @@ def test_flagged_people_come_first_with_their_intervals():
     }
     rows = people_rows(tables)["r"]
     assert [row.person for row in rows] == ["z", "y", "x"]
-    assert rows[0][1:] == (["posterior: reversed"], [(3, 0, 6), (3, 0, 6)])
+    assert rows[0][1:] == (["posterior: reversed"], True, [(3, 0, 6), (3, 0, 6)])
 
 
 @pytest.mark.parametrize("code", MESSAGES)

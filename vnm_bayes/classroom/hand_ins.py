@@ -17,10 +17,12 @@ MOST_BYTES = 5_000_000
 MOST_SHOWN = 20
 TABLES = {".csv", ".tsv", ".xlsx"}
 QUOTED_CELL = re.compile(r'(?<![^,;\t\n])"(?:[^"]|"")*"')
-# An id and groups of about four, with dashes between. A date has no letters.
-DASHED = re.compile(r"(?=.*[a-z])\w+([-\u2013]\w{3,5})+[-\u2013]\w{1,5}", re.I)
-# The same with spaces, or with nothing, between the groups. Ordinary words have no digits.
-UNDASHED = re.compile(r"(?=.*\d)(?=.*[a-z])(\w+( \w{4})+ \w{1,4}|\w{7,})", re.I)
+# Beside a valid code, only this passes for a mistyped one: letters, and a group of four in dashes.
+DASHED = re.compile(r"(?=.*[a-z])[\w-]+-\w{4}-[\w-]*", re.I)
+# On a line with none, so does a shorter or longer group, or a long word or groups with a digit.
+LIKE_A_CODE = re.compile(
+    r"(?=.*[a-z])([\w-]+-\w{3,5}-[\w-]*|(?=.*\d)(\w+( \w{4})+ \w{1,4}|[\w-]{7,}))", re.I
+)
 
 
 def read_hand_ins(path: Path, decode: Decoder, encoding: str | None) -> dict[str, Answers]:
@@ -37,8 +39,9 @@ def read_hand_ins(path: Path, decode: Decoder, encoding: str | None) -> dict[str
             )
         found += codes
         missing = is_table and number > rows[0][0]
-        mistyped = any(DASHED.fullmatch(piece) for piece in unread)
-        if mistyped or (not codes and (missing or any(map(UNDASHED.fullmatch, unread)))):
+        if (missing and not codes) or any(
+            map((DASHED if codes else LIKE_A_CODE).fullmatch, unread)
+        ):
             invalid.append(f"\n  line {number}: {line.strip()[:120]}")
     if not found:
         raise InputError(
@@ -91,7 +94,7 @@ def _codes_in(line: str, decode: Decoder) -> tuple[set[HandIn], list[str]]:
             if code := decode(piece):
                 codes.add(code)
             else:
-                unread.append(piece.strip("\"'.!() \r"))
+                unread.append(piece.strip("\"'.!() \r").replace("\N{EN DASH}", "-"))
     return codes, unread
 
 
