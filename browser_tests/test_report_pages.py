@@ -70,7 +70,7 @@ def test_forty_students_pages_become_a_class_report_by_the_manuals_commands(phon
         [re.compile(x) for x in ("Person", "posterior", "MLE")]
     )
     rows = table.locator("tr:has(td)")
-    flagged = rows.evaluate_all("rows => rows.map((row) => row.className === 'flagged')")
+    flagged = rows.evaluate_all("rows => rows.map((row) => !!row.cells[0].children.length)")
     assert flagged == sorted(flagged, reverse=True) and any(flagged)
     pattern = r"(S\d\d)\b[^\d]*([\d.]+)\s+([\d.]+) to ([\d.]+)\s"
     shown = [re.match(pattern, text).groups() for text in rows.all_inner_texts()]

@@ -17,8 +17,8 @@ MOST_BYTES = 5_000_000
 MOST_SHOWN = 20
 TABLES = {".csv", ".tsv", ".xlsx"}
 QUOTED_CELL = re.compile(r'(?<![^,;\t\n])"(?:[^"]|"")*"')
-# Beside a valid code, only this passes for a mistyped one: letters, and a group of four in dashes.
-DASHED = re.compile(r"(?=.*[a-z])[\w-]+-\w{4}-[\w-]*", re.I)
+# Beside a valid code, only this passes for a mistyped one: a letter, a digit, a dashed group.
+DASHED = re.compile(r"(?=.*[a-z])(?=.*\d)[\w-]+-\w{4}-[\w-]*", re.I)
 # On a line with none, so does a shorter or longer group, or a long word or groups with a digit.
 LIKE_A_CODE = re.compile(
     r"(?=.*[a-z])([\w-]+-\w{3,5}-[\w-]*|(?=.*\d)(\w+( \w{4})+ \w{1,4}|[\w-]{7,}))", re.I
