@@ -4,8 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import flags_allowed, person, portfolio_lp, sure_things
+from scipy import optimize
 
 import vnm_bayes as vb
+from vnm_bayes.model.curve import Curve
+from vnm_bayes.portfolio.limits import market_of
+from vnm_bayes.solvers.equivalents import equivalents
 
 
 def market(scenarios=60, assets=4, seed=0):
@@ -19,10 +23,25 @@ def best(fit, returns=None, **options):
     return vb.optimize_portfolio(fit, market() if returns is None else returns, **options)
 
 
+def each_draws_equivalent(posterior, returns, weights):
+    curves = posterior.uncertainty.curves(0.9)
+    final = 50 * (1 + returns @ weights)
+    shares = [np.interp(final, curves.knots, hat).mean() for hat in np.eye(len(curves.knots))]
+    heights, rows = curves.values @ shares, np.arange(len(curves.values))
+    above = (curves.values < heights[:, None]).sum(axis=1)
+    low, high = curves.values[rows, above - 1], curves.values[rows, above]
+    return np.interp(above - (high - heights) / (high - low), range(len(shares)), curves.knots)
+
+
+def tail_loss(returns, weights):
+    """Of 60 scenarios, the worst 5% are three."""
+    return -np.sort(returns @ weights)[:3].mean()
+
+
 @given(seed=st.integers(0, 1000), assets=st.integers(1, 8), cap=st.sampled_from([0.1, 0.4, 1]))
 def test_cutting_planes_reach_the_papers_lp(mle, seed, assets, cap):
     returns = market(30, assets, seed)
-    found = best(mle, returns, max_weight=cap)
+    found = best(mle, returns, max_weight=cap, max_regret=None)
     assert found.expected_utility == pytest.approx(portfolio_lp(mle, returns, 50, cap), abs=1e-7)
     assert found.weights.sum() == pytest.approx(1)
     assert found.weights.min() >= 0 and found.weights.iloc[:-1].max() <= cap
@@ -80,7 +99,12 @@ def test_the_result_reads_well(fit):
     assert "<b>" not in found._repr_html_() and "at its cap" in repr(found)
     table = found.alternatives()
     assert table["estimate"].idxmax() == "this portfolio" and table["estimate"]["cash"] == 50
-    assert fit.utility(table["estimate"].iloc[0]) == pytest.approx(found.expected_utility)
+    sure = table["estimate"].iloc[0]
+    assert sure == found.value_in_money and found.value == found.expected_utility
+    # A posterior's is the mean over its draws, and only near that of its mean curve.
+    slack = 1e-6 if fit.method == "MLE" else 1e-3
+    assert fit.utility(sure) == pytest.approx(found.expected_utility, rel=slack)
+    assert found.gap < 1e-7 if fit.method == "MLE" else np.isnan(found.gap)
     assert (table["lower"] <= table["upper"]).all()
     assert found.wealth_range.is_monotonic_increasing
     assert found.plausible_weights.shape == (100, 5) and 0 < found.regret < 2
@@ -90,23 +114,88 @@ def test_the_worst_case_is_the_best_lower_bound(fit):
     robust, plausible = best(fit, criterion="worst-case"), vb.confidence_set(fit)
     assert robust.value == pytest.approx(plausible.expected_utility(robust.lottery).lower, abs=3e-4)
     assert robust.value < np.sqrt(robust.final_wealth["wealth"] / 100).mean()
+    lowest = plausible.certainty_equivalent(robust.lottery).lower
+    assert robust.value_in_money == pytest.approx(lowest, abs=0.01) and np.isnan(robust.gap)
     for cap in (0, 0.1, 1):
-        assert (
-            plausible.expected_utility(best(fit, max_weight=cap).lottery).lower
-            < robust.value + 3e-4
-        )
+        rival = best(fit, max_weight=cap).lottery
+        assert plausible.certainty_equivalent(rival).lower < lowest + 0.01
 
 
-def test_the_tail_is_the_mean_of_the_worst_draws(posterior):
-    def tail(portfolio):
-        lottery = portfolio.lottery
-        utilities = posterior.to_datatree(lottery.outcomes)["posterior"]["utility"].to_numpy()
-        values = np.sort((utilities @ lottery.probabilities).ravel())
-        return values[: len(values) // 5].mean()
+@pytest.mark.parametrize(("criterion", "share"), [("expected", 1), ("tail", 0.1)])
+def test_a_posteriors_portfolio_agrees_with_scipy(posterior, criterion, share):
+    returns = market(assets=3, seed=4)
 
+    def worth(weights):
+        each = np.sort(each_draws_equivalent(posterior, returns, weights))
+        return each[: round(share * len(each))].mean()
+
+    found = best(posterior, returns, max_weight=0.33, criterion=criterion)
+    theirs = optimize.minimize(lambda w: -worth(w), [0.1] * 3, bounds=[(0, 0.33)] * 3, tol=1e-7)
+    assert found.value_in_money == pytest.approx(worth(found.weights.iloc[:-1]))
+    assert found.value_in_money == pytest.approx(-theirs.fun, abs=2e-4)
+    assert found.value_in_money > -theirs.fun - 1e-5 and found.weights["cash"] < 0.99
+
+
+def test_the_tails_value_is_the_mean_utility_of_the_worst_draws(posterior):
     robust = best(posterior, criterion="tail", level=0.8)
-    assert robust.value == pytest.approx(tail(robust))
-    assert robust.value >= max(tail(best(posterior, max_weight=cap)) for cap in (0.2, 1)) - 1e-8
+    lottery = robust.lottery
+    utilities = posterior.to_datatree(lottery.outcomes, pointwise=False)["posterior"]["utility"]
+    values = np.sort((utilities.to_numpy() @ lottery.probabilities).ravel())
+    assert robust.value == pytest.approx(values[: len(values) // 5].mean())
+
+
+@given(aversion=st.floats(0.1, 25), seed=st.integers(0, 1000))
+def test_certainty_equivalents_have_the_closed_form_however_cautious_the_curve(aversion, seed):
+    returns, knots = market(20, 1, seed), np.linspace(0, 100, 4001)
+    curve = Curve(knots, -np.expm1(-aversion * knots / 50)[None]).normalised()
+    found = equivalents(market_of(vb.read_returns(returns), 50, "wealth"), curve, np.array([1, 0]))
+    exact = -50 / aversion * np.log(np.exp(-aversion * (1 + returns)).mean())
+    assert found.item() == pytest.approx(exact, abs=2e-3)
+
+
+@given(seed=st.integers(0, 1000), floor=st.floats(0, 0.1), limit=st.floats(0.01, 0.2))
+def test_floors_and_a_loss_limit_hold_or_are_refused(mle, seed, floor, limit):
+    returns = market(seed=seed) + 0.03
+    try:
+        found = best(mle, returns, min_weight=floor, max_loss=limit, max_regret=None)
+    except vb.InputError as error:
+        assert "the safest loses" in str(error) and tail_loss(returns, [floor] * 4) > limit
+        return
+    weights = found.weights.iloc[:-1]
+    assert found.weights.sum() == pytest.approx(1) and found.weights["cash"] >= 0
+    assert weights.min() >= floor and tail_loss(returns, weights) <= limit + 1e-7
+    assert found.tail_loss == pytest.approx(tail_loss(returns, weights))
+
+
+def test_limits_reach_the_lp_of_rockafellar_and_uryasev(fit):
+    limits = {"min_weight": {"asset 1": 0.1, "cash": 0.2}, "max_loss": 0.08}
+    cuts, lp = (best(fit, market() + 0.05, **limits, solver=one) for one in ("cuts", "highs"))
+    assert cuts.value_in_money == pytest.approx(lp.value_in_money, abs=1e-4)
+    assert cuts.tail_loss == pytest.approx(0.08) and cuts.weights["asset 1"] >= 0.1
+
+
+def test_given_weights_are_scored_on_any_returns(posterior):
+    found, later = best(posterior), market(seed=1)
+    invest = {"weights": found.weights, "wealth": 50, "outcomes": "wealth"}
+    same, other = (vb.score_portfolio(posterior, one, **invest) for one in (market(), later))
+    assert (same.value_in_money, same.regret) == pytest.approx((found.value_in_money, found.regret))
+    each = each_draws_equivalent(posterior, later, found.weights.iloc[:-1])
+    assert other.certainty_equivalent == pytest.approx(each.mean())
+    assert other.regret > best(posterior, later).value_in_money - each.mean() > 0
+    for weights, message in [
+        ([0.5] * 4, "200.0%"),
+        ({"asset 1": 0.2, "cash": 0.2}, "40.0%"),
+        ({"gold": 1}, "none of the assets"),
+    ]:
+        with pytest.raises(vb.InputError, match=message):
+            vb.score_portfolio(posterior, later, **invest | {"weights": weights})
+
+
+@flags_allowed
+def test_a_portfolio_carries_its_fits_flags():
+    straight = vb.fit_mle(person(2000, power=1.3), shape="concave")
+    with pytest.warns(vb.VnmBayesWarning, match="linear"):
+        assert best(straight).flags["linear"] == straight.flags["linear"]
 
 
 def test_preference_at_risk_is_a_quantile_of_felt_utility(mle):
@@ -140,6 +229,9 @@ def test_refusals(mle):
         (mle, {"criterion": "tail"}, "fit_bayes"),
         (mle, {"max_weight": 30}, "such as 0.3"),
         (mle, {"max_weight": {"gold": 0.1}}, "none of the assets"),
+        (mle, {"min_weight": 0.3}, "120.0% of the wealth"),
+        (mle, {"min_weight": 0.2, "max_weight": 0.1}, "above its max_weight"),
+        (mle, {"max_loss": 5000}, "write 0.1"),
         (mle, {"level": 0.9}, "criterion"),
     ]:
         with pytest.raises(vb.InputError, match=message):

@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats, as_floats, freeze
 from vnm_bayes.data.formats import read_table
+from vnm_bayes.data.history import History, holding_period, is_dated
 from vnm_bayes.data.numbers import read_numbers
 from vnm_bayes.data.quotes import closing_prices
 from vnm_bayes.data.row_labels import find_row_labels
@@ -37,6 +37,11 @@ class Returns:
         Fractions: 0.05 is a gain of 5%.
     probabilities : ndarray, shape (scenarios,)
         How likely each scenario is. They sum to 1.
+    holding_period : str
+        How long a scenario lasts, such as ``"12 months"``, as far as the table says.
+    history : History or None
+        The rows from which the scenarios were made, if they have dates or a `horizon` above 1, or
+        are prices. A portfolio resamples them for its `Portfolio.history_interval`.
 
     Examples
     --------
@@ -47,6 +52,8 @@ class Returns:
     assets: tuple[object, ...]
     scenarios: Floats
     probabilities: Floats
+    holding_period: str = holding_period(None, 1)
+    history: History | None = None
 
     def __post_init__(self) -> None:
         freeze(self.scenarios, self.probabilities)
@@ -71,8 +78,9 @@ class Returns:
     def __repr__(self) -> str:
         means = self.probabilities @ self.scenarios
         return (
-            f"<Returns: {len(self.scenarios):,} scenarios for {len(means) - 1} assets, with means "
-            f"of {means[:-1].min():.2%} to {means[:-1].max():.2%}; cash earns {means[-1]:.2%}>"
+            f"<Returns: {len(self.scenarios):,} scenarios for {len(means) - 1} assets over "
+            f"{self.holding_period}, with means of {means[:-1].min():.2%} to "
+            f"{means[:-1].max():.2%}; cash earns {means[-1]:.2%}>"
         )
 
 
@@ -172,23 +180,31 @@ def read_returns(
         refuse_probabilities(table, {name: numbers[name] for name in names})
     values = checked_values(table, {x: numbers[x] for x in filter(None, [*names, cash])}, units)
     likelihoods = row_weights(numbers[weight] if weight else weights, table, labels)
-    values, likelihoods = _over_horizon(
+    values, likelihoods = _by_period(
         table, timeline, values, likelihoods, horizon, units == "prices"
     )
     if cash is None:
-        values = np.column_stack([values, np.full(len(values), cash_rate)])
+        by_period = cash_rate if horizon == 1 else (1 + float(cash_rate)) ** (1 / horizon) - 1
+        values = np.column_stack([values, np.full(len(values), by_period)])
+    history = History(values, likelihoods, horizon)
+    values, likelihoods = history.scenarios()
+    if cash is None and horizon > 1:
+        values[:, -1] = cash_rate  # free of the rounding that compounding leaves
     if not likelihoods.any():
         raise InputError("Every scenario has weight 0; give some a positive weight.")
     headings = dict(zip(table.frame, table.headings, strict=True))
     possible = slice(None) if likelihoods.all() else likelihoods > 0
+    in_time = horizon > 1 or units == "prices" or is_dated(timeline)
     return Returns(
         (*(headings[name] if str(headings[name]) == name else name for name in names), CASH),
         values[possible],
         likelihoods[possible] / likelihoods.sum(),
+        holding_period(timeline, horizon),
+        history if in_time else None,
     )
 
 
-def _over_horizon(
+def _by_period(
     table: Table,
     timeline: Timeline | None,
     values: Floats,
@@ -196,7 +212,7 @@ def _over_horizon(
     horizon: int,
     prices: bool,
 ) -> tuple[Floats, Floats]:
-    """The return over each run of rows, and the weight of the run's last row."""
+    """Each period's returns and weight; from the earliest on, if their order matters."""
     span = horizon + prices
     if len(values) <= span:
         raise InputError(
@@ -206,10 +222,8 @@ def _over_horizon(
     if span == 1:
         return values, likelihoods
     order = timeline.order() if timeline else np.arange(len(values))
-    values, likelihoods = values[order], likelihoods[order][span - 1 :]
-    if prices:
-        return values[horizon:] / values[:-horizon] - 1, likelihoods
-    return sliding_window_view(1 + values, horizon, axis=0).prod(axis=-1) - 1, likelihoods
+    values, likelihoods = values[order], likelihoods[order]
+    return (values[1:] / values[:-1] - 1, likelihoods[1:]) if prices else (values, likelihoods)
 
 
 def _check_date_options(date: object, date_format: object) -> None:

@@ -34,6 +34,7 @@ def plot_weights(portfolio: Portfolio, *, ax: Axes | None = None) -> Axes:
     table = table[table[["weight", "95%"]].max(axis=1) > 5e-4].sort_values("weight")
     rows = np.arange(len(table))
     ax = axes(ax, "Share of wealth", "")
+    ax.set_title(f"Held for {portfolio.holding_period}")
     ax.barh(rows, table["weight"], 0.6, alpha=0.6, label="This portfolio")
     ranges = "Best for 90% of plausible curves"
     ax.hlines(rows, table["5%"], table["95%"], color="k", lw=1.5, label=ranges)
@@ -67,6 +68,7 @@ def plot_wealth(portfolio: Portfolio, *, ax: Axes | None = None) -> Axes:
     """
     final, sure = portfolio.final_wealth, portfolio.certainty_equivalent
     ax = axes(ax, "Final wealth", "Probability")
+    ax.set_title(f"After {portfolio.holding_period}")
     ax.hist(final["wealth"], 40, weights=final["probability"], alpha=0.6)
     ax.axvline(portfolio.wealth, color="0.3", ls=":", label="Invested")
     ax.axvline(sure, color="C1", label=f"Certainty equivalent,\n{portfolio.fit.interval_name()}")

@@ -10,42 +10,72 @@ import pandas as pd
 
 from vnm_bayes.arrays import Floats, freeze
 from vnm_bayes.data.lottery import Lottery
-from vnm_bayes.errors import InputError, check_level
+from vnm_bayes.data.returns import Returns
+from vnm_bayes.errors import check_level
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.parallel import tracked
-from vnm_bayes.portfolio.investor import Investor, is_concave
+from vnm_bayes.portfolio.criteria import Choice, given
+from vnm_bayes.portfolio.history import history_interval
+from vnm_bayes.portfolio.investor import Investor, has_concave_rivals
+from vnm_bayes.portfolio.menu import REGRET_LEVEL, optima, regret_bound
 from vnm_bayes.result.display import html_table, interval_table, text_table
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.interval import Interval, number
-from vnm_bayes.solvers.allocation import maximise_by_cuts, regrets
+from vnm_bayes.solvers.market import LOSS_TAIL
 
 MOST_CURVES = 100
+GOALS = {
+    "expected": "best certainty equivalent",
+    "tail": "best tail certainty equivalent",
+    "worst-case": "best worst-case certainty equivalent",
+    "given": "given weights",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Portfolio:
-    """What `optimize_portfolio` returns. Money is in the units of the choices.
+    """What `optimize_portfolio` and `score_portfolio` return. Money is in the choices' units.
 
     Attributes
     ----------
-    criterion : {"expected", "worst-case", "tail"}
-        What was maximised, as in `optimize_portfolio`.
-    value : float
-        The criterion at these weights, in utility.
-    gap : float
-        A proven bound on how far `value` is from the best.
+    criterion : {"expected", "worst-case", "tail", "given"}
+        What was maximised, as in `optimize_portfolio`; or "given", if nothing was.
     """
 
     _investor: Investor
-    _assets: tuple[object, ...]
-    _weights: Floats
+    _returns: Returns
+    _choice: Choice
     criterion: str
-    value: float
-    gap: float
     _refitted: bool = False
 
     def __post_init__(self) -> None:
         freeze(self._weights)
+
+    @property
+    def _weights(self) -> Floats:
+        return self._choice.weights
+
+    @property
+    def value(self) -> float:
+        """Expected utility: under the estimate, or else at its worst or over its own worst tail."""
+        return self._choice.value
+
+    @property
+    def value_in_money(self) -> float:
+        """The criterion at these weights: a certainty equivalent, as final wealth."""
+        return self._choice.sure
+
+    @property
+    def gap(self) -> float:
+        """A proven bound on how far `value` is from the best, for the paper's concave program.
+
+        It is NaN for a posterior and for the guarded criteria, whose objectives are not concave.
+        """
+        return self._choice.gap
+
+    @property
+    def holding_period(self) -> str:
+        """How long the portfolio is held, such as ``"12 months"``, as far as the returns say."""
+        return self._returns.holding_period
 
     @property
     def fit(self) -> Fit:
@@ -60,9 +90,8 @@ class Portfolio:
     @property
     def weights(self) -> pd.Series:
         """The fraction of wealth in each asset, and in ``"cash"``."""
-        return pd.Series(
-            self._weights, pd.Index(self._assets, name="asset"), name="weight", copy=True
-        )
+        assets = pd.Index(self._returns.assets, name="asset")
+        return pd.Series(self._weights, assets, name="weight", copy=True)
 
     @property
     def amounts(self) -> pd.Series:
@@ -82,7 +111,7 @@ class Portfolio:
     @property
     def expected_utility(self) -> float:
         """The paper's objective (29), under the fit's estimate."""
-        return self._investor.market.tangent(self._investor.utility, self._outcomes)[0]
+        return given(self._investor, self._weights).value
 
     @property
     def final_wealth(self) -> pd.DataFrame:
@@ -101,6 +130,11 @@ class Portfolio:
         return pd.Series(ends, list(shares), name="final wealth")
 
     @property
+    def tail_loss(self) -> float:
+        """The mean loss in the worst 5% of scenarios (the CVaR), as a fraction of the wealth."""
+        return self._investor.market.tail_loss(self._weights)
+
+    @property
     def lottery(self) -> Lottery:
         """The portfolio as a lottery over the fit's outcomes, as `preference_at_risk` takes it."""
         chances = pd.Series(self._investor.market.probabilities).groupby(self._outcomes).sum()
@@ -108,14 +142,15 @@ class Portfolio:
 
     @property
     def flags(self) -> Mapping[str, str]:
-        """What deserves a second look: a code, and what to do. Empty if all is well."""
+        """What deserves a second look: a code, and what to do. It holds the fit's flags too."""
         utility, domain = self._investor.utility, self.fit.domain
         middle = self._investor.market.probabilities @ self._outcomes
         step = 1e-3 * domain.width
-        flags = {}
+        flags = dict(self.fit.flags)
         rise = np.diff(utility(middle + np.array([step, 2 * step])))[0]
         # A formula never stops rising, until rounding hides it.
-        if middle < domain.high and rise < (1e-10 if self.fit.assumptions.family else 1e-6):
+        flat = middle < domain.high and rise < (1e-10 if self.fit.assumptions.family else 1e-6)
+        if flat and not self._investor.averages_draws:
             flags["flat"] = (
                 "The fitted curve is flat over much of the range of final wealth, so gains there "
                 "count for nothing and many portfolios tie. Prefer a posterior, and ask "
@@ -141,13 +176,29 @@ class Portfolio:
 
     @cached_property
     def certainty_equivalent(self) -> Interval:
-        """The sure final wealth that is as good as this portfolio, with its interval."""
+        """The sure final wealth that is as good as this portfolio; for a posterior, its mean.
+
+        Its interval is for doubt about the curve alone, and takes the scenarios as true.
+        """
         return self._investor.certainty_equivalent(self._weights, self.fit.level)
+
+    @cached_property
+    def history_interval(self) -> Interval | None:
+        """The certainty equivalent, with an interval for the sampling error of the returns alone.
+
+        It comes from a block bootstrap of their history, and is None if they are no history. Under
+        the criterion "expected" it allows for the weights' having been chosen on that history, so
+        it lies lower, and can even leave out the estimate.
+        """
+        if (history := self._returns.history) is None:
+            return None
+        chosen = self.criterion == "expected"
+        return history_interval(self._investor, history, self._weights, chosen_on_it=chosen)
 
     def alternatives(self, *, level: float | None = None) -> pd.DataFrame:
         """Tabulate certainty equivalents beside those of cash, equal weights and the highest mean.
 
-        The last two obey the caps. One that leaves the fit's domain is NaN.
+        The last two obey the caps and floors. One that leaves the fit's domain is NaN.
 
         Parameters
         ----------
@@ -161,15 +212,11 @@ class Portfolio:
             three.
         """
         market = self._investor.market
-        means = market.probabilities @ market.returns
-        order = np.argsort(-means)
-        greedy = np.empty(len(means))
-        greedy[order] = np.diff(np.minimum(market.caps[order].cumsum(), 1), prepend=0)
         rivals = {
             "this portfolio": self._weights,
             "cash": market.cash,
-            "equal weights": market.feasible(np.full(len(means), 1 / (len(means) - 1))),
-            "highest mean return": greedy,
+            "equal weights": market.equal_weights,
+            "highest mean return": market.boldest,
         }
         level = self.fit.level if level is None else level
         check_level(level)
@@ -179,25 +226,10 @@ class Portfolio:
         )
 
     @cached_property
-    def _plausible(self) -> Curve:
-        uncertainty, assumptions = self.fit.uncertainty, self.fit.assumptions
-        if assumptions.shape != "concave" and not assumptions.family:
-            raise InputError(
-                "Not every plausible curve is concave; fit again with shape='concave'."
-            )
-        curves = uncertainty.curves(self.fit.level)
-        if not assumptions.family:
-            return curves
-        kept = [one for one in curves.values if is_concave(Curve(curves.knots, one))]
-        return Curve(curves.knots, np.array(kept or [self.fit.utility(curves.knots)]))
-
-    @cached_property
     def _plausible_optima(self) -> Floats:
-        investor, (knots, stack) = self._investor, (self._plausible.knots, self._plausible.values)
-        some = stack[:: max(len(stack) // MOST_CURVES, 1)][:MOST_CURVES]
-        curves = (investor.extended(Curve(knots, values)) for values in some)
-        progress = tracked(curves, "Plausible curves", True, len(some))
-        return np.array([maximise_by_cuts(investor.market, curve, 1e-6)[0] for curve in progress])
+        curves = self._investor.plausible
+        some = curves.values[:: max(len(curves.values) // MOST_CURVES, 1)][:MOST_CURVES]
+        return optima(self._investor.market, Curve(curves.knots, some))
 
     @property
     def plausible_weights(self) -> pd.DataFrame:
@@ -209,17 +241,21 @@ class Portfolio:
         return pd.DataFrame(self._plausible_optima, columns=self.weights.index, copy=True)
 
     @cached_property
+    def _regrets(self) -> Floats:
+        return self._investor.regrets(self._weights)
+
+    @property
     def regret(self) -> float:
-        """The certainty equivalent lost against the best of `plausible_weights`, on average.
+        """The certainty equivalent lost against the best portfolio for the curve, on average.
 
         The average is over all of a posterior's draws, or over an MLE's plausible curves.
         """
-        investor, curves = self._investor, self._plausible
-        expected = [
-            curves.expectation(*investor.inside(investor.market.outcomes(weights)))
-            for weights in (self._weights, *self._plausible_optima)
-        ]
-        return float(regrets(curves, np.column_stack(expected))[:, 0].mean())
+        return float(self._regrets.mean())
+
+    @property
+    def regret_bound(self) -> float:
+        """The sum that the regret stays under for 90% of those curves."""
+        return regret_bound(self._regrets)
 
     def summary(self) -> pd.DataFrame:
         """Tabulate weights and amounts, with the middle 90% of any `plausible_weights`.
@@ -231,10 +267,9 @@ class Portfolio:
             of the plausible weights. Those are NaN if the fit has neither a concave shape nor a
             family.
         """
-        try:
+        ends = pd.DataFrame(np.nan, self.weights.index, range(2))
+        if has_concave_rivals(self.fit):
             ends = self.plausible_weights.quantile([0.05, 0.95]).T
-        except InputError:
-            ends = pd.DataFrame(np.nan, self.weights.index, range(2))
         return pd.concat([self.weights, self.amounts, ends.set_axis(["5%", "95%"], axis=1)], axis=1)
 
     def _facts(self) -> tuple[str, dict[str, str]]:
@@ -245,16 +280,30 @@ class Portfolio:
             + (" (at its cap)" if name in capped else "")
             for name, weight in held.items()
         }
-        sure = self._investor.worth(self._weights)
         rows |= {
-            "as good as a sure": number(sure + self._investor.unseen_wealth),
+            "as good as a sure": number(self._investor.worth(self._weights)),
             "final wealth": f"{number(low)} to {number(high)} in 90% of scenarios, "
             f"{number(lowest)} to {number(highest)} in all",
+            "mean loss": f"{number(self.tail_loss * self.wealth + 0)} in the worst "
+            f"{LOSS_TAIL:.0%} of scenarios",
         }
+        if self.criterion in ("tail", "worst-case"):
+            rows[self.criterion] = f"as good as a sure {number(self.value_in_money)}"
         if self.criterion == "worst-case":
             rows["assumes"] = "that the true curve is concave"
-        goal = f"best {self.criterion} utility, by the {self.fit.method}"
-        return f"Portfolio of {number(self.wealth)}: {goal}", rows
+        if has_concave_rivals(self.fit):
+            rows["regret"] = (
+                f"{number(self.regret)} on average, and at most {number(self.regret_bound)} for "
+                f"{REGRET_LEVEL:.0%} of plausible curves"
+            )
+        if (luck := self.history_interval) is not None:
+            rows["history's error"] = (
+                f"the sure sum may be {number(luck.lower)} to {number(luck.upper)} "
+                f"({luck.level:.0%} block-bootstrap interval)"
+            )
+        goal = GOALS[self.criterion]
+        heading = f"Portfolio of {number(self.wealth)} for {self.holding_period}"
+        return f"{heading}: {goal}, by the {self.fit.method}", rows
 
     def __repr__(self) -> str:
         return text_table(*self._facts(), self.flags)

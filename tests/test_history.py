@@ -1,0 +1,59 @@
+"""Returns that come from a history: their holding period, and their sampling error."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import vnm_bayes as vb
+
+INVEST = {"wealth": 50, "outcomes": "wealth", "extend": "linear"}
+
+
+def dated(frequency, rows=60):
+    returns = np.random.default_rng(0).normal(0.005, 0.03, rows)
+    return pd.DataFrame({"fund": returns}, pd.date_range("2001-01-01", periods=rows, freq=frequency))
+
+
+@pytest.mark.parametrize(
+    ("frequency", "horizon", "period"),
+    [
+        ("B", 1, "1 trading day"),
+        ("D", 7, "7 days"),
+        ("W", 4, "4 weeks"),
+        ("MS", 12, "12 months"),
+        ("QE", 1, "1 quarter"),
+        ("YE", 2, "2 years"),
+        ("10D", 3, "3 10-day periods"),
+    ],
+)
+def test_the_holding_period_follows_the_dates(frequency, horizon, period):
+    returns = vb.read_returns(dated(frequency), horizon=horizon)
+    assert returns.holding_period == period and period in repr(returns)
+
+
+def test_a_portfolio_states_its_period_and_any_error_of_history(mle):
+    daily = vb.optimize_portfolio(mle, dated("B"), **INVEST)
+    assert "for 1 trading day" in repr(daily) and "block-bootstrap" in repr(daily)
+    made_up = vb.optimize_portfolio(mle, dated("B").to_numpy(), **INVEST)
+    assert made_up.history_interval is None and "one period" in repr(made_up)
+    assert daily.certainty_equivalent == made_up.certainty_equivalent
+
+
+def test_the_interval_is_the_textbooks_for_a_small_holding(mle):
+    # A small holding is worth its mean, whose standard error is known.
+    months = dated("MS", 600)
+    held = vb.score_portfolio(mle, vb.read_returns(months, horizon=6), weights=[0.01], **INVEST)
+    error = 50 * 0.01 * 6 * months["fund"].std() / np.sqrt(600)
+    luck = held.history_interval
+    assert luck.upper - luck.lower == pytest.approx(2 * 1.645 * error, rel=0.25)
+    assert luck.lower < held.certainty_equivalent < luck.upper
+
+
+def test_the_interval_allows_for_picking_the_luckiest_asset(mle):
+    # None of these assets truly earns anything, so no portfolio is worth more than cash.
+    noise = np.random.default_rng(0).normal(0, 0.04, (60, 12))
+    returns = vb.read_returns(noise, horizon=6)
+    best = vb.optimize_portfolio(mle, returns, **INVEST)
+    given = vb.score_portfolio(mle, returns, weights=best.weights, **INVEST)
+    assert best.history_interval.lower < 50 < best.certainty_equivalent.lower
+    assert best.history_interval.lower < given.history_interval.lower
