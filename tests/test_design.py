@@ -157,14 +157,13 @@ def test_misuse_of_an_interview():
         vb.Interview((0, 1000), returns=RETURNS)
 
 
-@flags_allowed  # after so few answers, the best concave curve may be straight
 def test_regret_falls_and_agrees_with_the_portfolios():
     interview = vb.Interview((0, 1000), **AIM, stop_regret=1, seed=1)
     before = interview.expected_regret
     while not interview.done and len(interview) < 150:
         conduct(interview, 1, sigma=0.03, seed=len(interview))
     assert interview.done and interview.expected_regret < 1 < before
-    portfolio = vb.optimize_portfolio(interview.fit(progress=False), **AIM)
+    portfolio = vb.optimize_portfolio(interview.quick_fit(), **AIM)
     assert portfolio.regret == pytest.approx(interview.expected_regret, rel=0.6)
 
 
@@ -177,11 +176,11 @@ def test_an_interview_needs_no_pymc():
 
 
 def test_the_terminal_asks_again_undoes_and_resumes(tmp_path, monkeypatch, capsys):
-    command = ["interview", str(tmp_path / "me.csv"), "--domain", "0", "1000", "--questions", "4"]
+    command = ["interview", str(tmp_path / "me.csv"), "--domain", "0", "1000", "--questions", "9"]
     monkeypatch.setattr("sys.stdin", io.StringIO("u\na\nx\n B \nu\nt\n"))
     assert main(command) == 0
     assert "'x' is not one of the choices" in capsys.readouterr().out
-    monkeypatch.setattr("sys.stdin", io.StringIO("b\nb\nb\n"))
+    monkeypatch.setattr("sys.stdin", io.StringIO("b\nb\nq\n"))
     assert main(command) == 0
     assert "Resuming after 2" in capsys.readouterr().out
     assert vb.read_choices(tmp_path / "me.csv").answers.tolist() == [1, 0.5, 0, 0]

@@ -47,3 +47,23 @@ def test_quick_clicks_on_undo_all_count(interview, monkeypatch):
         undo.click()
     choose.click()
     assert len(interview) == 1
+
+
+def test_it_says_where_answers_are_saved_and_when_to_stop(tmp_path, monkeypatch):
+    monkeypatch.setattr("vnm_bayes.widget.monotonic", count().__next__)
+    path = tmp_path / "a&b.csv"
+    interview = vb.Interview((0, 1000), outcomes="wealth", currency="<i>", path=path, seed=1)
+    heading, row, _ = vb.interview_widget(interview, questions=2).children
+    assert "About 2 answers" in heading.value and "a&amp;b.csv" in heading.value
+    assert "your savings would be &lt;i&gt;" in row.children[0].children[0].value
+    assert "<i>" not in row.children[2].value
+    notes = []
+    while "you may stop" not in heading.value and len(interview) < 30:
+        a, b = interview.ask()
+        row.children[int(b.mean > a.mean)].children[1].click()
+        notes.append(heading.value)
+    assert "guesses" in notes[1] and "you may stop" in notes[-1]
+
+
+def test_it_says_so_when_answers_are_not_saved(interview):
+    assert "not saved" in buttons(interview)[0].value

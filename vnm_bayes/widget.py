@@ -10,22 +10,26 @@ import numpy as np
 
 from vnm_bayes.data.lottery import Lottery
 from vnm_bayes.design.interview import Interview
-from vnm_bayes.errors import InputError
-from vnm_bayes.result.interval import number
+from vnm_bayes.design.wording import Wording
+from vnm_bayes.errors import InputError, check_whole
 
 SIZE = 240
 DOUBLE_CLICK = 0.5
 
 
-def interview_widget(interview: Interview) -> widgets.VBox:
+def interview_widget(interview: Interview, *, questions: int = 30) -> widgets.VBox:
     """Return buttons that put an interview's questions, beside its band, which each click updates.
 
+    It puts them in the interview's words, and says where the answers are saved and when to stop.
     If the interview has moved on elsewhere, a click records nothing and shows the open question.
 
     Parameters
     ----------
     interview : Interview
         The interview to put. It saves each answer, if it has a path.
+    questions : int
+        After so many answers the widget says that the person may stop, unless the interview is
+        `Interview.done` sooner, or the answers still look like guesses.
 
     Returns
     -------
@@ -39,6 +43,7 @@ def interview_widget(interview: Interview) -> widgets.VBox:
     """
     if not isinstance(interview, Interview):
         raise InputError(f"Expected an Interview, and got a {type(interview).__name__}.")
+    check_whole("questions", questions, 1)
     heading, band, pictures = widgets.HTML(), widgets.HTML(), [widgets.HTML(), widgets.HTML()]
 
     on_screen, last_click = None, -np.inf
@@ -47,10 +52,12 @@ def interview_widget(interview: Interview) -> widgets.VBox:
         nonlocal on_screen
         on_screen = len(interview), interview.ask()
         undo.disabled = not len(interview)
-        note = note or ("That is enough to invest on; you may stop." if interview.done else "")
-        heading.value = f"<b>Question {len(interview) + 1}.</b> Which would you rather have? {note}"
+        heading.value = (
+            f"<b>Question {len(interview) + 1}.</b> {interview.wording.prompt}<br>"
+            f"{_when_to_stop(interview, questions)} {_where_saved(interview)}{note}"
+        )
         for picture, lottery in zip(pictures, interview.ask(), strict=True):
-            picture.value = _lottery_bars(lottery)
+            picture.value = _lottery_bars(lottery, interview.wording)
         band.value = _band_picture(interview)
 
     def button(
@@ -87,22 +94,39 @@ def interview_widget(interview: Interview) -> widgets.VBox:
     return widgets.VBox([heading, row, others])
 
 
-def _lottery_bars(lottery: Lottery) -> str:
+def _when_to_stop(interview: Interview, questions: int) -> str:
+    if interview.done:
+        return "<b>That is enough to invest on; you may stop.</b>"
+    if len(interview) < questions:
+        return f"About {questions} answers are enough."
+    if interview.attentive:
+        return "<b>That is enough; you may stop.</b>"
+    return "These answers cannot yet be told from guesses; please take your time over a few more."
+
+
+def _where_saved(interview: Interview) -> str:
+    if interview.path is None:
+        return "Answers are not saved to a file, and last only while this notebook runs."
+    return f"Each answer is saved in {escape(str(interview.path))}, so you can go on later."
+
+
+def _lottery_bars(lottery: Lottery, wording: Wording) -> str:
     """A bar for each branch, as long as its probability, with the best outcome first."""
     rows = "".join(
-        f'<div style="margin: 8px 0"><b>{outcome:,.10g}</b> '
+        f'<div style="margin: 8px 0"><b>{escape(wording.outcome(outcome))}</b> '
         f"{'for sure' if chance == 1 else f'with chance {chance:.0%}'}"
         f'<div style="background: #8883"><div style="background: #1f77b4; height: 16px; '
         f'width: {chance:.0%}"></div></div></div>'
         for outcome, chance in zip(lottery.outcomes[::-1], lottery.probabilities[::-1], strict=True)
     )
-    return f'<div style="width: 200px; height: 120px">{rows}</div>'
+    return f'<div style="width: 240px; min-height: 140px; line-height: 1.4">{rows}</div>'
 
 
 def _band_picture(interview: Interview) -> str:
     """The band as SVG, which is redrawn far faster than a Matplotlib figure."""
     shares = np.linspace(0, 1, 25) ** 1.5
     low, high = interview.domain
+    first, last = (escape(interview.wording.money(end)) for end in interview.domain)
     band = interview.band(low + (high - low) * shares)
     lower, estimate, upper = (
         [
@@ -118,6 +142,6 @@ def _band_picture(interview: Interview) -> str:
         f'<path d="M20 20V170H{SIZE + 20}" fill="none" stroke="#888"/>'
         f'<text x="20" y="11">Utility, {band.columns.name}</text>'
         f'<text x="8" y="26">1</text><text x="8" y="172">0</text>'
-        f'<text x="20" y="186">{number(low)}</text>'
-        f'<text x="{SIZE + 20}" y="186" text-anchor="end">{number(high)}</text></svg>'
+        f'<text x="20" y="186">{first}</text>'
+        f'<text x="{SIZE + 20}" y="186" text-anchor="end">{last}</text></svg>'
     )

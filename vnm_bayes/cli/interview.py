@@ -1,12 +1,14 @@
 """``vnm-bayes interview``: adaptive questions in the terminal."""
 
 from argparse import Namespace
+from pathlib import Path
 
 import vnm_bayes as vb
 from vnm_bayes.cli.destinations import check_outputs
 from vnm_bayes.cli.output import say
-from vnm_bayes.cli.portfolio import returns_from
-from vnm_bayes.errors import check_whole
+from vnm_bayes.cli.portfolio import LIMITS, returns_from
+from vnm_bayes.errors import InputError, check_whole
+from vnm_bayes.files import real_path
 from vnm_bayes.result.interval import number
 
 KEYS = {"a": "A", "b": "B", "t": "tie"}
@@ -15,42 +17,55 @@ PROMPT = "a, b, t (tie), u (undo) or q (quit): "
 
 def run(arguments: Namespace) -> None:
     check_whole("--questions", arguments.questions, 1)
-    check_outputs([arguments.file], [arguments.returns])
-    aim = {
-        name: getattr(arguments, name)
-        for name in ("wealth", "outcomes", "max_weight", "stop_regret")
-    }
+    fit_file = arguments.fit or str(Path(arguments.file).parent / f"{Path(arguments.file).stem}.nc")
+    check_outputs([arguments.file, fit_file], [arguments.returns])
+    names = ("wealth", "outcomes", "currency", "stop_regret", *LIMITS)
     interview = vb.Interview(
         arguments.domain,
         shape=arguments.shape,
         returns=returns_from(arguments) if arguments.returns else None,
-        **aim,
+        **{name: getattr(arguments, name) for name in names},
         path=arguments.file,
         seed=arguments.seed,
     )
     if len(interview):
         say(f"Resuming after {len(interview)} answers.")
-    while len(interview) < arguments.questions and not interview.done:
-        a, b = interview.ask()
-        print(
-            f"Question {len(interview) + 1} of {arguments.questions}. Which would you rather have?"
+    elif arguments.fit is None and real_path(fit_file).exists():
+        raise InputError(
+            f"This new interview's fit would replace {fit_file}; name another file with --fit."
         )
+    finished = _ask(interview, arguments.questions)
+    if not len(interview):
+        return
+    say(interview.band(interview.domain.quartiles).rename(index=number))
+    if arguments.returns:
+        say(f"Expected regret of investing now: {number(interview.expected_regret)}")
+    print(f"{len(interview)} answers are saved in {arguments.file}. The same command resumes.")
+    if not interview.attentive:
+        print("So far they cannot be told from guesses, and a portfolio would refuse them.")
+    if finished or interview.attentive:
+        print("Fitting them; the first fit on a machine compiles for about 30 seconds.", flush=True)
+        interview.fit().save(fit_file)
+        print(f"Wrote the fit to {fit_file}, for vnm-bayes portfolio.")
+
+
+def _ask(interview: vb.Interview, questions: int) -> bool:
+    """Put questions, and return whether the person stayed to the end."""
+    while len(interview) < questions and not interview.done:
+        a, b = map(interview.describe, interview.ask())
+        print(f"Question {len(interview) + 1} of {questions}. {interview.wording.prompt}")
         print(f"  A   {a}\n  B   {b}")
         key = _key()
         print()
         if key == "q":
-            break
+            return False
         if key in KEYS:
             interview.answer(KEYS[key])
         elif len(interview):
             interview.undo()
         else:
             say("There is nothing to undo.")
-    if len(interview):
-        say(interview.band(interview.domain.quartiles).rename(index=number))
-        if arguments.returns:
-            say(f"Expected regret of investing now: {number(interview.expected_regret)}")
-        print(f"{len(interview)} answers are saved in {arguments.file}. The same command resumes.")
+    return True
 
 
 def _key() -> str:

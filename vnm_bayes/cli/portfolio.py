@@ -6,11 +6,14 @@ import vnm_bayes as vb
 from vnm_bayes.cli.destinations import check_outputs
 from vnm_bayes.cli.options.values import FILE_OPTIONS
 from vnm_bayes.cli.output import figure, say, write_csv
+from vnm_bayes.design.wording import Wording
 from vnm_bayes.errors import InputError
-from vnm_bayes.result.interval import number
+from vnm_bayes.portfolio.menu import MAX_REGRET
 
 READING = ("units", "horizon", "cash_rate", "weights", "assets", "date", "date_format")
-INVESTING = ("wealth", "outcomes", "max_weight", "criterion", "level", "extend")
+# Each limit, and each choice of goal, with its value when the option is left out.
+LIMITS = {"max_weight": 1, "min_weight": 0, "max_loss": None}
+GOAL = {"criterion": "expected", "level": None, "max_regret": MAX_REGRET}
 
 
 def returns_from(arguments: Namespace) -> vb.Returns:
@@ -32,14 +35,23 @@ def _fit(arguments: Namespace) -> vb.Fit:
     return saved[person]
 
 
+def _portfolio(arguments: Namespace, fit: vb.Fit, returns: vb.Returns) -> vb.Portfolio:
+    options = vars(arguments)
+    investment = {name: options[name] for name in ("wealth", "outcomes", "extend")}
+    choosing = {name: options[name] for name in LIMITS | GOAL}
+    if arguments.hold is None:
+        return vb.optimize_portfolio(fit, returns, **investment, **choosing)
+    if given := [name for name, usual in (LIMITS | GOAL).items() if options[name] != usual]:
+        raise InputError(f"--hold leaves nothing to choose, so leave out {given[0]}=.")
+    return vb.score_portfolio(fit, returns, weights=arguments.hold, **investment)
+
+
 def run(arguments: Namespace) -> None:
-    check_outputs([arguments.out, arguments.figure], [arguments.fit, arguments.returns])
-    options, returns = vars(arguments), returns_from(arguments)
-    fit = _fit(arguments)
-    portfolio = vb.optimize_portfolio(fit, returns, **{name: options[name] for name in INVESTING})
+    outputs = [arguments.out, arguments.figure, arguments.report]
+    check_outputs(outputs, [arguments.fit, arguments.returns])
+    wording, returns, fit = Wording(arguments.currency), returns_from(arguments), _fit(arguments)
+    portfolio = _portfolio(arguments, fit, returns)
     say(fit, returns, portfolio, portfolio.alternatives())
-    if portfolio.fit.assumptions.shape == "concave" or fit.assumptions.family:
-        say(f"Expected regret, as the curve is not known exactly: {number(portfolio.regret)}")
     if arguments.out:
         write_csv(portfolio.summary().reset_index(), arguments.out)
         print(f"Wrote the weights to {arguments.out}")
@@ -48,3 +60,8 @@ def run(arguments: Namespace) -> None:
             vb.plot_weights(portfolio, ax=drawing.axes[0])
             vb.plot_wealth(portfolio, ax=drawing.axes[1])
         print(f"Wrote the figure to {arguments.figure}")
+    if arguments.report:
+        from vnm_bayes.report.client import write_client  # Matplotlib is slow to import
+
+        write_client(arguments.report, portfolio, wording)
+        print(f"Wrote the client's page to {arguments.report}")

@@ -1,18 +1,29 @@
 """What an interview tries to learn, and how much of it a question would teach."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import special
 
-from vnm_bayes.arrays import Floats, on_unit_interval
+from vnm_bayes.arrays import Floats, Indices
+from vnm_bayes.backends.particles import Particles
 from vnm_bayes.data.domain import Domain
-from vnm_bayes.design.particles import Particles
-from vnm_bayes.model.curve import Curve, onto_knots
+from vnm_bayes.design.aim import Aim, smooth_curves
+from vnm_bayes.errors import InputError
+from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.joint_prior import JointPrior
 from vnm_bayes.model.preferences import Preferences
 from vnm_bayes.model.trials import Trials
-from vnm_bayes.solvers.allocation import Market, maximise_by_cuts, regrets
+from vnm_bayes.portfolio.menu import MAX_REGRET, Menu, regret_bound
+
+# From some people, and their probability of A in each question, to what each question is worth.
+type Gains = Callable[[Preferences, Floats], Floats]
+
+SHORTLIST = 120
+# What a unit of the variance of `context` is worth, in log evidence.
+CONTEXT_WEIGHT = 25
 
 
 def chances(people: Preferences, questions: Trials) -> Floats:
@@ -28,6 +39,19 @@ def variance_explained(targets: Floats, chance: Floats) -> Floats:
     return np.asarray((covariances**2).sum(axis=0) / (mean * (1 - mean) + 1e-6))
 
 
+def attention(people: Preferences, chance: Floats) -> Floats:
+    """The evidence against guessing that each answer is expected to give: easy ones give most.
+
+    An easy question about nearby sums also shows whether noise grows with the stakes, and so
+    whether close calls about such sums are worth asking. That counts too, while it is in doubt.
+    """
+    mean = chance.mean(axis=0)
+    evidence = np.log(2) - special.entr(mean) - special.entr(1 - mean)
+    if "context" in people.values:
+        evidence += CONTEXT_WEIGHT * variance_explained(people.values["context"][:, None], chance)
+    return np.asarray(evidence)
+
+
 @dataclass(frozen=True, eq=False)
 class WholeCurve:
     """Learn utility at evenly spaced `points`."""
@@ -38,45 +62,40 @@ class WholeCurve:
     def on(cls, domain: Domain) -> Self:
         return cls(domain.low + domain.width * (np.arange(20) + 0.5) / 20)
 
-    def gains(self, people: Preferences, questions: Trials) -> Floats:
-        # Close calls alone never show that a person is not guessing, so learn the precision too.
-        precision = 0.5 * np.log(np.minimum(people.values["precision"], 6))
-        targets = np.column_stack([people.curves(self.points), precision])
-        return variance_explained(targets, chances(people, questions))
+    def gains(self, people: Preferences, chance: Floats) -> Floats:
+        return variance_explained(people.curves(self.points), chance)
 
 
 @dataclass(frozen=True, eq=False)
 class BestPortfolio:
-    """Learn which of a menu of portfolios is best.
+    """Learn which of a `menu` of portfolios is best."""
 
-    `masses`, of shape (knots, portfolios), holds their probabilities on the prior's knots.
-    """
-
-    masses: Floats
+    aim: Aim
+    menu: Menu
 
     @classmethod
-    def on(cls, prior: JointPrior, market: Market, rng: np.random.Generator) -> Self:
-        """The menu is cash, and the best portfolio for smooth curves and for draws of the prior."""
+    def on(cls, prior: JointPrior, aim: Aim, rng: np.random.Generator) -> Self:
+        """The menu has the best portfolio for smooth curves, and for draws of the prior."""
+        if (shape := prior.assumptions.shape) != "concave":
+            raise InputError(f"A portfolio needs shape='concave', not {shape!r}.")
         knots = prior.model.utility.knots
-        smooth = -np.expm1(-np.outer(np.geomspace(0.2, 20, 14), on_unit_interval(knots)))
-        menu = [market.cash] + [
-            maximise_by_cuts(market, Curve(knots, values).normalised(), 1e-5)[0]
-            for values in (*smooth, *prior.draw(18, rng)["utility"])
-        ]
-        outcomes = map(market.outcomes, np.unique(np.round(menu, 3), axis=0))
-        return cls(np.column_stack([onto_knots(knots, x, market.probabilities) for x in outcomes]))
+        curves = np.vstack([smooth_curves(knots, 14).values, prior.draw(10, rng)["utility"]])
+        return cls(aim, Menu.best_for(aim.market, Curve(knots, curves)))
 
-    def losses(self, people: Preferences) -> Floats:
-        """For each person and portfolio, the certainty equivalent lost against their best."""
-        return regrets(people.curves, people.curves.values @ self.masses)
+    def regrets(self, particles: Particles) -> Floats:
+        """What each draw loses by the portfolio that is best on average, in money."""
+        losses = self.menu.regrets(particles.people[particles.pick()].curves)
+        return losses[:, losses.mean(axis=0).argmin()]
 
-    def regret(self, people: Preferences) -> float:
-        """The expected regret of the portfolio that is best for the mean curve."""
-        best = (people.curves.values.mean(axis=0) @ self.masses).argmax()
-        return float(self.losses(people)[:, best].mean())
+    def is_settled(self, particles: Particles) -> bool:
+        if self.aim.stop_regret is None:
+            return False
+        regrets = self.regrets(particles)
+        accepted = regret_bound(regrets) < MAX_REGRET * self.aim.market.stake
+        return accepted and bool(regrets.mean() < self.aim.stop_regret)
 
-    def gains(self, people: Preferences, questions: Trials) -> Floats:
-        losses, chance = self.losses(people), chances(people, questions)
+    def gains(self, people: Preferences, chance: Floats) -> Floats:
+        losses = self.menu.regrets(people.curves)
         means = losses.mean(axis=0)
         if_a = losses.astype(np.float32).T @ chance / len(chance)
         saved = means.min() - if_a.min(axis=0) - (means[:, None] - if_a).min(axis=0)
@@ -86,8 +105,8 @@ class BestPortfolio:
         return np.asarray(saved + 0.1 * np.sqrt(variance_explained(contrasts, chance)))
 
 
-def most_informative(goal: WholeCurve | BestPortfolio, particles: Particles, pool: Trials) -> int:
-    """The best candidate question. A few draws make a shortlist, which all of them then rank."""
-    rough = goal.gains(particles.people[particles.pick(300)], pool)
-    shortlist = np.argpartition(-rough, 250)[:250]
-    return int(shortlist[goal.gains(particles.people[particles.pick()], pool[shortlist]).argmax()])
+def ranked(gains: Gains, particles: Particles, pool: Trials) -> Indices:
+    """The best candidate questions, best first. A few draws make a shortlist for many to rank."""
+    few, many = (particles.people[particles.pick(count)] for count in (150, 1500))
+    shortlist = np.argpartition(-gains(few, chances(few, pool)), SHORTLIST)[:SHORTLIST]
+    return shortlist[np.argsort(-gains(many, chances(many, pool[shortlist])), kind="stable")]

@@ -3,6 +3,7 @@
 from copy import copy
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,21 +11,31 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from vnm_bayes.backends.bayes import fit_bayes
-from vnm_bayes.backends.chance import better_than_chance
+from vnm_bayes.backends.particles import Particles
 from vnm_bayes.data.choices import Choices, Question, answer_share
 from vnm_bayes.data.domain import Domain
-from vnm_bayes.data.returns import Returns
+from vnm_bayes.data.lottery import Lottery, as_lottery
 from vnm_bayes.data.seeds import Seed, whole_seed
-from vnm_bayes.data.tables import Source
+from vnm_bayes.design.aim import Aim
 from vnm_bayes.design.answer_file import AnswerFile
 from vnm_bayes.design.candidates import candidates, in_random_order
-from vnm_bayes.design.goals import BestPortfolio, WholeCurve, most_informative
-from vnm_bayes.design.particles import Particles, design_prior
-from vnm_bayes.errors import InputError, check_positive
+from vnm_bayes.design.goals import BestPortfolio, WholeCurve, attention, ranked
+from vnm_bayes.design.priors import design_prior, interview_keywords
+from vnm_bayes.design.wording import Wording
+from vnm_bayes.errors import InputError
 from vnm_bayes.model.prior import Beliefs, Learned, domain_of
 from vnm_bayes.model.trials import Trials
-from vnm_bayes.portfolio.optimize import Caps, check_stakes, market_of
+from vnm_bayes.portfolio.limits import Fractions, Scenarios
 from vnm_bayes.result.fit import Fit
+from vnm_bayes.result.flags import flag
+
+# Easy questions are mixed in until the answers are this many times as likely as under guessing.
+# It is above what a fit asks for, so that a late surprise does not undo it.
+ATTENTION_WANTED = 20
+# They are spread over so many questions, as close calls give some of that evidence for nothing.
+ATTENTION_DUE = 14
+# No question is asked again within so many.
+MEMORY = 20
 
 
 class _Step(NamedTuple):
@@ -37,13 +48,16 @@ class Interview:
     """An adaptive questionnaire.
 
     Each question is the one whose answer should most lower the posterior variance of utility over
-    the domain. Given `returns`, it is the one that should most lower the portfolio's regret.
+    the domain. Given `returns`, it is the one that should most lower the portfolio's regret. Easy
+    questions are mixed in until the answers could not be guesses. The model allows for slips and
+    for noise that grows with the stakes, as ``fit_bayes(lapse=True, context=True)`` does.
 
     Parameters
     ----------
-    domain : (float, float)
-        The lowest and highest amount to ask about. It may hold losses. If the prior is a
-        population, its domain.
+    domain : (float, float), optional
+        The lowest and highest amount to ask about. It may hold losses. By default, that of a
+        resumed interview or of a population; or else, given `returns`, the range of sums that the
+        portfolio could reach.
     shape : str, optional
         As for `fit_bayes`. By default, that of a resumed interview or of a population; or else
         "concave", unless the domain holds losses and there are no `returns`, when it is
@@ -56,9 +70,15 @@ class Interview:
     wealth : float, optional
         With `returns`, the sum to invest, in the units of the domain.
     outcomes : {"wealth", "gains"}, optional
-        With `returns`, whether the lotteries pay final wealth, or changes to it.
+        Whether the lotteries pay final wealth, or changes to it. `describe` says which.
+    currency : str, optional
+        A symbol or a word for `describe`, such as "$" or "CHF".
     max_weight : float or mapping
-        With `returns`, the largest fraction in any one asset, or a cap for each.
+        With `returns`, as for `optimize_portfolio`.
+    min_weight : float or mapping
+        With `returns`, as for `optimize_portfolio`.
+    max_loss : float, optional
+        With `returns`, as for `optimize_portfolio`.
     stop_regret : float, optional
         With `returns`, the expected regret, in money, under which the interview is `done`.
     path : path, optional
@@ -70,7 +90,7 @@ class Interview:
     Examples
     --------
     >>> interview = vb.Interview(domain=(0, 1000), seed=1)
-    >>> for _ in range(20):
+    >>> for _ in range(30):
     ...     a, b = interview.ask()
     ...     expected = [np.sqrt(one.outcomes) @ one.probabilities for one in (a, b)]
     ...     interview.answer("A" if expected[0] > expected[1] else "B")
@@ -84,44 +104,43 @@ class Interview:
         *,
         shape: str | None = None,
         prior: Beliefs = None,
-        returns: Returns | Source | ArrayLike | None = None,
+        returns: Scenarios | None = None,
         wealth: float | None = None,
         outcomes: str | None = None,
-        max_weight: Caps = 1.0,
+        currency: str | None = None,
+        max_weight: Fractions = 1.0,
+        min_weight: Fractions = 0.0,
+        max_loss: float | None = None,
         stop_regret: float | None = None,
         path: str | PathLike[str] | None = None,
         seed: Seed = None,
     ) -> None:
-        self.domain, self._prior = (
-            Domain.declared(domain_of(prior, domain)),
-            prior,
-        )
-        self._file = None if path is None else AnswerFile(path, self.domain)
+        self.wording, self._prior = Wording(currency, outcomes), prior
+        aim = Aim.given(returns, wealth, outcomes, max_weight, min_weight, max_loss, stop_regret)
+        domain = domain_of(prior, domain)
+        stated = None if domain is None else Domain.declared(domain)
+        self._file = None if path is None else AnswerFile(path, stated)
         if saved := self._file and self._file.saved:
-            shape = shape or saved.column("shape")[0]
+            stated, shape = stated or saved.domain, shape or saved.column("shape")[0]
             seed = saved.column("seed")[0] if seed is None else seed
-        self.seed = whole_seed(seed)
+        if (ends := stated or (aim and aim.reach)) is None:
+            raise InputError(
+                "An interview needs the amounts to ask about: give domain=(low, high), or all of "
+                "returns=, wealth= and outcomes=."
+            )
+        self.domain, self.seed = ends, whole_seed(seed)
 
         rng = self._rng(0, 0)
-        self._pool = candidates(self.domain, rng)
-        if returns is not None and not isinstance(prior, Learned):
+        focus, self._client = (aim.focus(ends), aim.client(ends)) if aim else (None, None)
+        self._pool = candidates(ends, rng, focus, self._client.kink if self._client else None)
+        if aim and not isinstance(prior, Learned):
             shape = shape or "concave"
-        joint = design_prior(prior, self._pool, shape)
+        keywords = interview_keywords(self._client, prior, shape=shape)
+        joint = design_prior(questions=self._pool, **keywords)
         self._shape = joint.assumptions.shape
         self._candidates = Trials.asked(self._pool)
         self._start = Particles.drawn(joint, rng)
-        self._goal: WholeCurve | BestPortfolio = WholeCurve.on(self.domain)
-        self._stop_regret = stop_regret
-        if returns is not None and wealth is not None and outcomes is not None:
-            if stop_regret is not None:
-                check_positive("stop_regret", stop_regret)
-            if self._shape != "concave":
-                raise InputError(f"A portfolio needs shape='concave', not {self._shape!r}.")
-            market = market_of(returns, wealth, outcomes, max_weight)[1]
-            check_stakes(self.domain, market, "or invest less")
-            self._goal = BestPortfolio.on(joint, market, rng)
-        elif any(x is not None for x in (returns, wealth, outcomes, stop_regret)):
-            raise InputError("To aim at a portfolio, give all of returns=, wealth= and outcomes=.")
+        self._goal = BestPortfolio.on(joint, aim, rng) if aim else WholeCurve.on(self.domain)
 
         self._steps: list[_Step] = []
         self._pending: Question | None = None
@@ -138,9 +157,34 @@ class Interview:
             Lotteries A and B, in random order.
         """
         if self._pending is None:
-            best = self._pool[[most_informative(self._goal, self._particles, self._candidates)]]
-            self._pending = in_random_order(best, self._rng(1, len(self)))[0]
+            due = 1 if self._regret_is_low else min((len(self) - 2) / (ATTENTION_DUE - 2), 1)
+            gains = self._goal.gains if self._shows_attention(due) else attention
+            recent = {frozenset(step.question) for step in self._steps[-MEMORY:]}
+            order = ranked(gains, self._particles, self._candidates).tolist()
+            best = next(row for row in order if frozenset(self._pool[row]) not in recent)
+            self._pending = in_random_order(self._pool[[best]], self._rng(1, len(self)))[0]
         return self._pending
+
+    def describe(self, lottery: Lottery) -> str:
+        """Put a lottery in the client's words, with the interview's `currency` and `outcomes`.
+
+        Parameters
+        ----------
+        lottery : Lottery
+            One side of a question. A mapping from outcome to probability will do.
+
+        Returns
+        -------
+        str
+            Plain text, with the best outcome first.
+
+        Examples
+        --------
+        >>> interview = vb.Interview((-500, 1000), outcomes="gains", currency="$")
+        >>> interview.describe({800: 0.6, -300: 0.4})
+        '60% chance that you win $800; 40% chance that you lose $300'
+        """
+        return self.wording.lottery(as_lottery(lottery))
 
     def answer(self, answer: str) -> None:
         """Record the answer to the question last asked, and save it if there is a path.
@@ -181,9 +225,19 @@ class Interview:
         return self._pool
 
     @property
-    def assumptions(self) -> dict[str, Any]:
-        """The ``shape`` and the ``prior``, as keywords of `fit_bayes`."""
+    def path(self) -> Path | None:
+        """The file to which each answer is saved, if there is one."""
+        return None if self._file is None else self._file.path
+
+    @property
+    def beliefs(self) -> dict[str, Any]:
+        """The ``shape`` and the ``prior`` that the interview was given, for any likelihood."""
         return {"shape": self._shape, "prior": self._prior}
+
+    @property
+    def assumptions(self) -> dict[str, Any]:
+        """The interview's model and prior, as keywords of `fit_bayes`."""
+        return interview_keywords(self._client, **self.beliefs)
 
     def restarted(self, seed: Seed = None) -> Self:
         """Return an interview like this one for someone else, with no answers and no file.
@@ -218,39 +272,62 @@ class Interview:
         DataFrame
             ``estimate``, ``lower`` and ``upper`` by outcome, from the interview's weighted draws.
         """
-        rough = Fit(
-            "posterior", self._pool, self._start.prior.assumptions, self._particles.draws, {}, {}
-        )
-        return rough.band(outcomes, level=level)
+        return self.quick_fit().band(outcomes, level=level)
 
     @property
     def expected_regret(self) -> float:
         """The certainty equivalent that investing now would lose, on average, in money."""
         if not isinstance(self._goal, BestPortfolio):
             raise InputError("Regret needs a portfolio; give returns=, wealth= and outcomes=.")
-        return self._goal.regret(self._particles.people[self._particles.pick()])
+        return float(self._goal.regrets(self._particles).mean())
+
+    @property
+    def attentive(self) -> bool:
+        """Whether the answers so far are five times as likely under the model as under guessing."""
+        return self._particles.beats_guessing
 
     @property
     def done(self) -> bool:
-        """Whether the expected regret is under `stop_regret`, and the answers beat chance."""
-        settled = self._steps and self._stop_regret and self.expected_regret < self._stop_regret
-        return bool(settled and better_than_chance(Trials.answered(self.choices)))
+        """Whether the expected regret is under `stop_regret`, and a portfolio would be accepted.
+
+        For that the answers must clearly not be guesses, which takes at least five of them.
+        """
+        return self._shows_attention() and self._regret_is_low
 
     def fit(self, **options: Any) -> Fit:
-        """Return `fit_bayes` of the answers, with this shape, prior and seed.
+        """Return `fit_bayes` of the answers, with the interview's `assumptions` and seed.
 
         Parameters
         ----------
         **options
-            Keywords of `fit_bayes`, which override the interview's own.
+            Keywords of `fit_bayes`, which override the interview's own. ``lapse=False`` and
+            ``context=False`` give the paper's likelihood.
 
         Returns
         -------
         Fit
             The posterior, sampled by NUTS.
         """
-        own: dict[str, Any] = {**self.assumptions, "seed": self.seed}
-        return fit_bayes(self.choices, **own | options)
+        keywords = self.beliefs | {"seed": self.seed} | options
+        return fit_bayes(self.choices, **interview_keywords(self._client, **keywords))
+
+    def quick_fit(self) -> Fit:
+        """Return the posterior that the interview keeps, at once and without PyMC.
+
+        Returns
+        -------
+        Fit
+            From 2,000 draws of sequential Monte Carlo. They are rougher than those of `fit`, and
+            have no checks of convergence or of the curve's shape.
+
+        Examples
+        --------
+        >>> list(vb.Interview((0, 1000)).quick_fit().parameters)
+        ['lapse', 'context']
+        """
+        flags = {} if self.attentive else flag("no_signal")
+        assumptions, draws = self._start.prior.assumptions, self._particles.draws
+        return Fit("posterior", self.choices, assumptions, draws, flags, {"seed": self.seed})
 
     def __repr__(self) -> str:
         return f"<Interview: {len(self)} answers on {self.domain}>"
@@ -258,6 +335,14 @@ class Interview:
     @property
     def _particles(self) -> Particles:
         return self._steps[-1].after if self._steps else self._start
+
+    @property
+    def _regret_is_low(self) -> bool:
+        return isinstance(self._goal, BestPortfolio) and self._goal.is_settled(self._particles)
+
+    def _shows_attention(self, share: float = 1.0) -> bool:
+        """Whether there is this share of the evidence that is wanted against guessing."""
+        return bool(self._particles.evidence >= share * np.log(ATTENTION_WANTED))
 
     def _rng(self, purpose: int, step: int) -> np.random.Generator:
         """A stream of its own for each step, so that undoing and resuming change nothing."""

@@ -8,7 +8,7 @@ from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.seeds import Seed
 from vnm_bayes.design.candidates import candidates, in_random_order
 from vnm_bayes.design.goals import WholeCurve, chances
-from vnm_bayes.design.particles import design_prior
+from vnm_bayes.design.priors import design_prior
 from vnm_bayes.errors import InputError, check_whole
 from vnm_bayes.model.preferences import Preferences
 from vnm_bayes.model.prior import Beliefs
@@ -59,7 +59,7 @@ def design_questionnaire(
     check_size(n)
     rng = np.random.default_rng(seed)
     pool = candidates(Domain.declared(domain), rng)
-    joint = design_prior(prior, pool, shape)
+    joint = design_prior(prior, pool, shape=shape)
     people = Preferences(joint.model, joint.draw(3000, rng))
     chance = chances(people, Trials.asked(pool))
     noise = (chance * (1 - chance)).mean(axis=0)

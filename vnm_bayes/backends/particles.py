@@ -8,15 +8,19 @@ import numpy as np
 from scipy import special
 
 from vnm_bayes.arrays import Floats, Indices
-from vnm_bayes.data.choices import Choices
+from vnm_bayes.data.choices import Choices, answered_rows
 from vnm_bayes.model.joint_prior import JointPrior
 from vnm_bayes.model.links import LOGIT
 from vnm_bayes.model.preferences import Preferences
-from vnm_bayes.model.prior import Beliefs, assumed, joint_prior
 from vnm_bayes.model.trials import Trials
 from vnm_bayes.result.draws import Draws
 
 PARTICLES = 2000
+# A Bayes factor. By Ville's inequality under one guesser in so many ever reaches it, and far fewer
+# end there.
+CONVINCING = 5
+# With more rows than this, the score test of `chance` has power enough.
+MOST_ROWS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +28,8 @@ class Particles:
     """Weighted draws of the prior's standard normals, and the `people` that they stand for.
 
     When the weights grow uneven, the draws are resampled and moved by Metropolis steps, so they
-    never collapse onto a few curves.
+    never collapse onto a few curves. `evidence` is the log Bayes factor of the answers so far,
+    against coin flips.
     """
 
     prior: JointPrior
@@ -32,15 +37,28 @@ class Particles:
     people: Preferences
     log_weights: Floats
     step_size: float = 0.8
+    evidence: float = 0.0
 
     @classmethod
-    def at(cls, prior: JointPrior, normals: Floats, step_size: float = 0.8) -> Self:
+    def at(cls, prior: JointPrior, normals: Floats) -> Self:
         people = Preferences(prior.model, prior.values(normals))
-        return cls(prior, normals, people, np.zeros(len(normals)), step_size)
+        return cls(prior, normals, people, np.zeros(len(normals)))
 
     @classmethod
     def drawn(cls, prior: JointPrior, rng: np.random.Generator) -> Self:
         return cls.at(prior, rng.standard_normal((PARTICLES, prior.size)))
+
+    @classmethod
+    def after(cls, prior: JointPrior, answers: Trials, rng: np.random.Generator) -> Self:
+        particles = cls.drawn(prior, rng)
+        for count in range(1, len(answers) + 1):
+            particles = particles.updated(answers[:count], rng)
+        return particles
+
+    @property
+    def beats_guessing(self) -> bool:
+        """A test that holds however the questions were chosen, and whenever they stopped."""
+        return self.evidence > np.log(CONVINCING)
 
     @cached_property
     def weights(self) -> Floats:
@@ -57,7 +75,10 @@ class Particles:
     def updated(self, answers: Trials, rng: np.random.Generator) -> Self:
         """The posterior after some answers, of which these particles have seen all but the last."""
         news = self.prior.model.log_likelihood(self.people.values, answers[-1:])[:, 0]
-        after = replace(self, log_weights=self.log_weights + news)
+        forecast = special.logsumexp(news, b=self.weights) + answers.counts[-1] * np.log(2)
+        after = replace(
+            self, log_weights=self.log_weights + news, evidence=self.evidence + float(forecast)
+        )
         effective = 1 / (after.weights @ after.weights)
         return after if effective > 0.6 * PARTICLES else after._moved(answers, rng)
 
@@ -76,19 +97,20 @@ class Particles:
 
         points = (self.normals[self.pick()] - centre) @ np.linalg.inv(root).T
         ratios, size = log_ratio(points), self.step_size
-        for _ in range(np.clip(700 // len(answers), 4, 10)):
+        for _ in range(np.clip(300 // len(answers), 3, 8)):
             proposed = np.sqrt(1 - size**2) * points + size * rng.standard_normal(points.shape)
             new_ratios = log_ratio(proposed)
             accepted = new_ratios - ratios > -rng.exponential(size=PARTICLES)
             points[accepted], ratios[accepted] = proposed[accepted], new_ratios[accepted]
             size = min(size * np.exp(accepted.mean() - 0.3), 0.99)
-        return self.at(self.prior, centre + points @ root.T, size)
+        moved = self.at(self.prior, centre + points @ root.T)
+        return replace(moved, step_size=size, evidence=self.evidence)
 
 
-def design_prior(prior: Beliefs, questions: Choices, shape: str | None) -> JointPrior:
-    """The distribution of the people for whom questions are chosen."""
-    joint = joint_prior(
-        prior, questions, assumed(prior, shape=shape).before_answers(questions.domain)
-    )
-    joint.model.require("The choice of questions", "convex", "logit")
-    return joint
+def beats_guessing(prior: JointPrior, choices: Choices) -> bool:
+    """A second opinion on a few answers, which a score test cannot tell from guesses.
+
+    That test has little power against an interview, most of whose questions are close calls.
+    """
+    answers, rng = Trials.asked(answered_rows(choices)), np.random.default_rng(0)
+    return len(answers) <= MOST_ROWS and Particles.after(prior, answers, rng).beats_guessing

@@ -1,0 +1,45 @@
+"""The people for whom questions are chosen."""
+
+from dataclasses import replace
+from typing import Any
+
+from vnm_bayes.data.choices import Choices
+from vnm_bayes.model.joint_prior import JointPrior
+from vnm_bayes.model.prior import Beliefs, Prior, assumed, joint_prior
+from vnm_bayes.model.rules import ChoiceRule
+
+# A normal with deviation 3 on the logit scale. Its mass lies near 0, which is the paper's noise,
+# and near 1, which is noise in proportion to what is at stake.
+CONTEXT_PRIOR = (0.0072, 0.9928, "logit")
+
+
+def design_prior(prior: Beliefs, questions: Choices, **keywords: Any) -> JointPrior:
+    """The distribution of those people, under some keywords of `fit_bayes`."""
+    joint = joint_prior(
+        prior, questions, assumed(prior, **keywords).before_answers(questions.domain)
+    )
+    without_extensions = replace(joint.model, rule=ChoiceRule(joint.model.rule.link))
+    without_extensions.require("The choice of questions", "convex", "logit")
+    return joint
+
+
+def interview_keywords(
+    client: Prior | None, prior: Beliefs = None, **keywords: Any
+) -> dict[str, Any]:
+    """Keywords of `fit_bayes` that allow for slips and contextual noise, unless they say not to.
+
+    What is expected of an investing `client` fills in the beliefs that the user left open. A
+    population brings its own model.
+    """
+    if not isinstance(prior, Prior | None):
+        return keywords | {"prior": prior}
+    keywords, prior = {"lapse": True, "context": True} | keywords, prior or Prior()
+    fixed = keywords.get("fixed") or {}
+    if keywords["context"] and "context" not in fixed:
+        prior = replace(prior, parameters={"context": CONTEXT_PRIOR, **prior.parameters})
+    if client and prior.kink is None and not keywords.get("family"):
+        prior = replace(prior, kink=client.kink)
+    noise_is_fixed = keywords.get("sigma") or {"sigma", "precision"} & set(fixed)
+    if client and prior.sigma == Prior.sigma and not noise_is_fixed:
+        prior = replace(prior, sigma=client.sigma)
+    return keywords | {"prior": prior}

@@ -1,0 +1,41 @@
+"""One page that tells a client what to hold, and how sure the advice is."""
+
+from pathlib import Path
+
+from vnm_bayes.design.wording import Wording
+from vnm_bayes.plots.portfolios import plot_wealth
+from vnm_bayes.portfolio.investor import has_concave_rivals
+from vnm_bayes.portfolio.menu import REGRET_LEVEL
+from vnm_bayes.portfolio.result import Portfolio
+from vnm_bayes.report.pages import _picture, _write
+from vnm_bayes.solvers.market import LOSS_TAIL
+
+ORIGINS = {
+    "expected": "This is the mix that best suits your answers",
+    "tail": "This mix leans towards the most cautious readings of your answers",
+    "worst-case": "This mix suits the most cautious reading of your answers",
+    "given": "This mix was given, and is judged here by your answers",
+}
+
+
+def write_client(path: str | Path, portfolio: Portfolio, wording: Wording) -> None:
+    # Sums are rounded to about a thousandth of the wealth, as none is known any better.
+    decimals = 3 - int(f"{portfolio.wealth:e}".partition("e")[2])
+
+    def money(amount: float) -> str:
+        return wording.money(round(amount, decimals))
+
+    final = portfolio.final_wealth
+    _write(
+        Path(path),
+        "client.html",
+        portfolio=portfolio,
+        money=money,
+        origin=ORIGINS[portfolio.criterion],
+        chance_of_loss=final["probability"] @ (final["wealth"] < portfolio.wealth),
+        alternatives=portfolio.alternatives()["estimate"].dropna(),
+        knows_regret=has_concave_rivals(portfolio.fit),
+        loss_tail=LOSS_TAIL,
+        regret_level=REGRET_LEVEL,
+        picture=_picture(lambda ax: plot_wealth(portfolio, ax=ax)),
+    )
