@@ -144,12 +144,15 @@ def worst_case_run(client, answers, seed):
     final = worst.final_wealth
     utility = (client.utility(final["wealth"]) @ final["probability"] - low) / (high - low)
     sure = client.worth(returns, worst.weights.to_numpy())
+    loss = client.loss(returns, best.weights)
     row |= {
         "holds in utility": float(worst.value <= utility + 1e-9),
         "holds in money": float(worst.value_in_money <= sure + 1e-6),
         "holds no more": float(stocks(worst) <= stocks(best) + 1e-3),
         "stocks": stocks(worst),
-        "MLE's loss under bound": float(client.loss(returns, best.weights) <= best.regret_bound + 0.5),
+        "MLE's loss": 100 * loss / WEALTH,
+        "if accepted": np.nan if row["refused"] else 100 * loss / WEALTH,
+        "under bound": float(loss <= best.regret_bound + 0.5),
     }
     return [row]
 

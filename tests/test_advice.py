@@ -2,6 +2,7 @@
 
 import io
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,9 @@ def conduct(interview, prefers_a, count=30):
 
 
 def by(utility):
-    return lambda a, b: utility(a.outcomes) @ a.probabilities > utility(b.outcomes) @ b.probabilities
+    return lambda a, b: (
+        utility(a.outcomes) @ a.probabilities > utility(b.outcomes) @ b.probabilities
+    )
 
 
 @cache
@@ -66,9 +69,11 @@ def test_a_client_who_always_takes_the_safe_option_holds_little_stock():
 def test_an_aimed_interview_asks_about_what_the_portfolio_could_reach():
     interview, reached = interviewed("CRRA 10"), 50_000 * (1 + STOCKS)
     low, high = interview.domain
-    assert reached.min() - 1000 < low <= reached.min() and reached.max() <= high < reached.max() + 1000
+    assert (
+        reached.min() - 1000 < low <= reached.min() and reached.max() <= high < reached.max() + 1000
+    )
     asked = [frozenset(question) for question in interview.choices]
-    assert all(one != other for one, other in zip(asked, asked[1:], strict=False))
+    assert all(one != other for one, other in pairwise(asked))
     gains = vb.Interview(**AIM | {"outcomes": "gains"}).domain
     assert gains == (low - 50_000, high - 50_000)
 
@@ -89,14 +94,16 @@ def test_an_interview_stops_only_once_the_client_has_shown_attention():
     assert vb.optimize_portfolio(interview.quick_fit(), **AIM).regret_bound < 2500
 
 
+@flags_allowed
 def test_answers_that_leave_much_regret_are_refused():
     # This client is attentive, but was asked only about sums far below their wealth.
     questions = vb.random_questions(60, domain=(0, 5000), seed=1).on_domain((0, 200_000))
     fit = vb.fit_mle(vb.simulate(np.sqrt, sigma=3, questions=questions, seed=1), shape="concave")
     bold = AIM | {"returns": {"stocks": STOCKS + 0.1}}
-    for criterion in ("expected", "worst-case"):
-        with pytest.raises(vb.InputError, match=r"do not settle.*Interview with.*max_regret="):
-            vb.optimize_portfolio(fit, **bold, criterion=criterion)
+    with pytest.raises(vb.InputError, match=r"do not settle.*Interview with.*max_regret="):
+        vb.optimize_portfolio(fit, **bold)
+    assert vb.optimize_portfolio(fit, **bold, max_regret=1).regret_bound > 2500
+    assert vb.optimize_portfolio(fit, **bold, criterion="worst-case").weights["cash"] == 1
 
 
 def test_questions_are_put_in_a_clients_words():

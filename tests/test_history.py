@@ -11,7 +11,9 @@ INVEST = {"wealth": 50, "outcomes": "wealth", "extend": "linear"}
 
 def dated(frequency, rows=60):
     returns = np.random.default_rng(0).normal(0.005, 0.03, rows)
-    return pd.DataFrame({"fund": returns}, pd.date_range("2001-01-01", periods=rows, freq=frequency))
+    return pd.DataFrame(
+        {"fund": returns}, pd.date_range("2001-01-01", periods=rows, freq=frequency)
+    )
 
 
 @pytest.mark.parametrize(
@@ -51,9 +53,12 @@ def test_the_interval_is_the_textbooks_for_a_small_holding(mle):
 
 def test_the_interval_allows_for_picking_the_luckiest_asset(mle):
     # None of these assets truly earns anything, so no portfolio is worth more than cash.
-    noise = np.random.default_rng(0).normal(0, 0.04, (60, 12))
-    returns = vb.read_returns(noise, horizon=6)
-    best = vb.optimize_portfolio(mle, returns, **INVEST)
-    given = vb.score_portfolio(mle, returns, weights=best.weights, **INVEST)
-    assert best.history_interval.lower < 50 < best.certainty_equivalent.lower
-    assert best.history_interval.lower < given.history_interval.lower
+    rng, chosen, given = np.random.default_rng(0), [], []
+    for _ in range(5):
+        returns = vb.read_returns(rng.normal(0, 0.04, (60, 12)), horizon=6)
+        best = vb.optimize_portfolio(mle, returns, **INVEST)
+        same = vb.score_portfolio(mle, returns, weights=best.weights, **INVEST)
+        assert best.certainty_equivalent.lower > 50
+        chosen.append(best.history_interval.lower)
+        given.append(same.history_interval.lower)
+    assert np.median(chosen) < 50 and np.less(chosen, given).all()

@@ -212,8 +212,10 @@ def test_leaving_the_domain_needs_a_chosen_extension():
     returns = [0.3, -0.1]
     with pytest.raises(vb.InputError, match=r"outside the domain.*extend="):
         best(linear, returns, wealth=1)
-    assert best(linear, returns, wealth=1, extend="linear").value == pytest.approx(1.1)
-    assert best(linear, returns, wealth=1, extend="flat").weights["cash"] == 1
+    # Answers about two sums leave the curve between them, and so the regret, wide open.
+    unchecked = {"wealth": 1, "max_regret": None}
+    assert best(linear, returns, **unchecked, extend="linear").value == pytest.approx(1.1)
+    assert best(linear, returns, **unchecked, extend="flat").weights["cash"] == 1
 
 
 @flags_allowed

@@ -51,7 +51,7 @@ class Aim:
 
     @cached_property
     def reach(self) -> Domain:
-        """A round range that holds the outcomes of every portfolio that a client is likely to want."""
+        """A round range that holds the outcomes of any portfolio that a client may want."""
         market = self.market
         rows = market.base + market.stake * market.returns
         possible = Domain(min(rows.min(), market.base), max(rows.max(), market.base))
@@ -62,7 +62,7 @@ class Aim:
         portfolios = (*menu.portfolios, market.equal_weights, market.boldest)
         outcomes = np.append([market.outcomes(weights) for weights in portfolios], market.base)
         margins = MARGINS * (np.ptp(outcomes) or possible.width)
-        low, high = np.clip([outcomes.min(), outcomes.max()] + margins, *possible)
+        low, high = np.clip(np.quantile(outcomes, [0, 1]) + margins, *possible)
         decimals = -int(np.floor(np.log10((high - low) / 20)))
         ends = np.array([np.floor(low * 10.0**decimals), np.ceil(high * 10.0**decimals)])
         return Domain(*np.round(ends * 10.0**-decimals + 0.0, max(decimals, 0)).tolist())

@@ -16,7 +16,7 @@ from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.joint_prior import JointPrior
 from vnm_bayes.model.preferences import Preferences
 from vnm_bayes.model.trials import Trials
-from vnm_bayes.portfolio.menu import MAX_REGRET, Menu, regret_bound
+from vnm_bayes.portfolio.menu import MAX_REGRET, REGRET_LEVEL, Menu
 
 # From some people, and their probability of A in each question, to what each question is worth.
 type Gains = Callable[[Preferences, Floats], Floats]
@@ -91,8 +91,8 @@ class BestPortfolio:
         if self.aim.stop_regret is None:
             return False
         regrets = self.regrets(particles)
-        accepted = regret_bound(regrets) < MAX_REGRET * self.aim.market.stake
-        return accepted and bool(regrets.mean() < self.aim.stop_regret)
+        accepted = np.quantile(regrets, REGRET_LEVEL) < MAX_REGRET * self.aim.market.stake
+        return bool(accepted and regrets.mean() < self.aim.stop_regret)
 
     def gains(self, people: Preferences, chance: Floats) -> Floats:
         losses = self.menu.regrets(people.curves)

@@ -123,7 +123,7 @@ class Interview:
         if saved := self._file and self._file.saved:
             stated, shape = stated or saved.domain, shape or saved.column("shape")[0]
             seed = saved.column("seed")[0] if seed is None else seed
-        if (ends := stated or (aim and aim.reach)) is None:
+        if (ends := stated or (aim.reach if aim else None)) is None:
             raise InputError(
                 "An interview needs the amounts to ask about: give domain=(low, high), or all of "
                 "returns=, wealth= and outcomes=."
@@ -131,7 +131,8 @@ class Interview:
         self.domain, self.seed = ends, whole_seed(seed)
 
         rng = self._rng(0, 0)
-        focus, self._client = (aim.focus(ends), aim.client(ends)) if aim else (None, None)
+        focus = aim.focus(ends) if aim else None
+        self._client = aim.client(ends) if aim else None
         self._pool = candidates(ends, rng, focus, self._client.kink if self._client else None)
         if aim and not isinstance(prior, Learned):
             shape = shape or "concave"
@@ -308,7 +309,7 @@ class Interview:
         Fit
             The posterior, sampled by NUTS.
         """
-        keywords = self.beliefs | {"seed": self.seed} | options
+        keywords: dict[str, Any] = self.beliefs | {"seed": self.seed} | options
         return fit_bayes(self.choices, **interview_keywords(self._client, **keywords))
 
     def quick_fit(self) -> Fit:

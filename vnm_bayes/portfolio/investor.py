@@ -10,8 +10,8 @@ from vnm_bayes.errors import InputError
 from vnm_bayes.model.curve import Curve, onto_knots
 from vnm_bayes.model.quantities import Equivalent
 from vnm_bayes.model.shapes import SHAPES, Cone
-from vnm_bayes.portfolio.menu import Menu
-from vnm_bayes.result.draws import equal_tails
+from vnm_bayes.portfolio.menu import REGRET_LEVEL, Menu
+from vnm_bayes.result.draws import Draws, equal_tails
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.interval import Interval
 from vnm_bayes.solvers.equivalents import equivalents
@@ -76,6 +76,12 @@ class Investor:
         best = self.menu.payoffs.equivalents(self.plausible).max(axis=1)
         return np.maximum(best - equivalents(self.market, self.plausible, weights), 0)
 
+    def regret_bound(self, weights: Floats) -> float:
+        """A quantile over draws. The edges of a band are no sample, and all lie in the region."""
+        regrets = self.regrets(weights)
+        has_draws = isinstance(self.fit.uncertainty, Draws)
+        return float(np.quantile(regrets, REGRET_LEVEL if has_draws else 1))
+
     def inside(self, outcomes: Floats) -> tuple[Floats, Floats]:
         """Points of the domain, and weights on them, that give these outcomes' expected utility."""
         domain, probabilities = self.fit.domain, self.market.probabilities
@@ -119,7 +125,7 @@ def is_concave(curve: Curve) -> bool:
 
 @lru_cache(2)  # an MLE's band takes far longer to find than a portfolio does
 def _concave_curves(fit: Fit) -> Curve:
-    curves = fit.uncertainty.curves(fit.level)
+    curves = fit.uncertainty.curves(REGRET_LEVEL)
     kept = np.isfinite(curves.values).all(axis=1)  # a replicate with no signal has no curve
     if fit.assumptions.family:
         cone = Cone(SHAPES["concave"], curves.knots)

@@ -19,7 +19,7 @@ REGRET_LEVEL, MAX_REGRET = 0.9, 0.05
 
 @dataclass(frozen=True, eq=False)
 class Menu:
-    """A few `portfolios`, in rows, among which any plausible curve finds one that is nearly best."""
+    """A few `portfolios`, in rows, among which any plausible curve finds one nearly best."""
 
     portfolios: Floats
     payoffs: Payoffs
@@ -48,7 +48,3 @@ def optima(market: Market, curves: Curve) -> Floats:
     """The best weights for each curve, in rows."""
     start, stack = safest(market), tracked(curves.values, "Plausible curves", True)
     return np.array([best_for(market, Curve(curves.knots, one), start, 1e-5) for one in stack])
-
-
-def regret_bound(regrets: Floats) -> float:
-    return float(np.quantile(regrets, REGRET_LEVEL))

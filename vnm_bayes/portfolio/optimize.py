@@ -60,8 +60,9 @@ def optimize_portfolio(
     level : float, optional
         For "worst-case" (0.95) and "tail" (0.9).
     max_regret : float or None
-        The answers are refused, under any criterion, if the `Portfolio.regret_bound` of the
-        "expected" portfolio passes this fraction of `wealth`. None skips the check.
+        The answers are refused if the `Portfolio.regret_bound` of the "expected" portfolio passes
+        this fraction of `wealth`. None skips the check, and so does "worst-case", which is meant
+        for answers that leave much doubt.
     extend : {"linear", "flat"}, optional
         Lets scenarios leave the domain. Below it, the first slope continues; above it, the last
         slope does, or utility stays level. By default such a portfolio is refused.
@@ -99,14 +100,15 @@ def optimize_portfolio(
     investor = admitted(fit, market, extend)
     _check_criterion(investor, criterion)
 
-    choice = expected = criteria.best_expected(investor, solver)
-    if criterion == "tail":
-        choice = criteria.best_tail(investor, level)
-    elif criterion == "worst-case":
+    if criterion == "worst-case":
         choice = criteria.best_worst_case(investor, level)
-    check_reach(investor, choice.weights)
-    if max_regret is not None and has_concave_rivals(investor.fit):
-        check_regret(investor, expected.weights, max_regret)
+        check_reach(investor, choice.weights)
+    else:
+        expected = criteria.best_expected(investor, solver)
+        choice = criteria.best_tail(investor, level) if criterion == "tail" else expected
+        check_reach(investor, choice.weights)
+        if max_regret is not None and has_concave_rivals(investor.fit):
+            check_regret(investor, expected.weights, max_regret)
     return warned(Portfolio(investor, returns, choice, criterion, investor.fit is not fit))
 
 

@@ -7,7 +7,7 @@ from vnm_bayes.backends.refitting import refit_as_concave
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.errors import InputError, check_option
 from vnm_bayes.portfolio.investor import Investor, is_concave
-from vnm_bayes.portfolio.menu import REGRET_LEVEL, regret_bound
+from vnm_bayes.portfolio.menu import REGRET_LEVEL
 from vnm_bayes.result.fit import Fit, check_fit
 from vnm_bayes.result.interval import number
 from vnm_bayes.solvers.market import Market
@@ -58,7 +58,7 @@ def check_reach(investor: Investor, weights: Floats) -> None:
 
 def check_regret(investor: Investor, weights: Floats, max_regret: float) -> None:
     """Refuse weights that plausible curves would much regret."""
-    bound, wealth = regret_bound(investor.regrets(weights)), investor.market.stake
+    bound, wealth = investor.regret_bound(weights), investor.market.stake
     if bound > max_regret * wealth:
         raise InputError(
             f"These answers do not settle a portfolio: the {REGRET_LEVEL:.0%} bound on the regret "

@@ -16,7 +16,7 @@ from vnm_bayes.model.curve import Curve
 from vnm_bayes.portfolio.criteria import Choice, given
 from vnm_bayes.portfolio.history import history_interval
 from vnm_bayes.portfolio.investor import Investor, has_concave_rivals
-from vnm_bayes.portfolio.menu import REGRET_LEVEL, optima, regret_bound
+from vnm_bayes.portfolio.menu import REGRET_LEVEL, optima
 from vnm_bayes.result.display import html_table, interval_table, text_table
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.interval import Interval, number
@@ -241,21 +241,20 @@ class Portfolio:
         return pd.DataFrame(self._plausible_optima, columns=self.weights.index, copy=True)
 
     @cached_property
-    def _regrets(self) -> Floats:
-        return self._investor.regrets(self._weights)
-
-    @property
     def regret(self) -> float:
         """The certainty equivalent lost against the best portfolio for the curve, on average.
 
         The average is over all of a posterior's draws, or over an MLE's plausible curves.
         """
-        return float(self._regrets.mean())
+        return float(self._investor.regrets(self._weights).mean())
 
-    @property
+    @cached_property
     def regret_bound(self) -> float:
-        """The sum that the regret stays under for 90% of those curves."""
-        return regret_bound(self._regrets)
+        """The sum that the regret stays under for 90% of a posterior's draws.
+
+        For an MLE it is the most at the edges of its 90% band, which is only a rough bound.
+        """
+        return self._investor.regret_bound(self._weights)
 
     def summary(self) -> pd.DataFrame:
         """Tabulate weights and amounts, with the middle 90% of any `plausible_weights`.
@@ -293,8 +292,8 @@ class Portfolio:
             rows["assumes"] = "that the true curve is concave"
         if has_concave_rivals(self.fit):
             rows["regret"] = (
-                f"{number(self.regret)} on average, and at most {number(self.regret_bound)} for "
-                f"{REGRET_LEVEL:.0%} of plausible curves"
+                f"{number(self.regret)} on average, with a {REGRET_LEVEL:.0%} bound of "
+                f"{number(self.regret_bound)}"
             )
         if (luck := self.history_interval) is not None:
             rows["history's error"] = (

@@ -1,7 +1,7 @@
 """Certainty equivalents under a stack of concave curves, and the weights that maximise them.
 
 Curves that each run from 0 to 1 cannot be averaged to choose a portfolio: a cautious one is nearly
-level where the portfolio's outcomes lie, so the straightest would decide. In money, all count alike.
+level where the portfolio's outcomes lie, so the straightest would decide. In money, none does.
 """
 
 from dataclasses import dataclass
@@ -32,7 +32,9 @@ class Payoffs(NamedTuple):
         """`portfolios` is one vector of weights, or a row of them for each."""
         outcomes = np.array([market.outcomes(weights) for weights in np.atleast_2d(portfolios)])
         masses = np.column_stack([onto_knots(knots, x, market.probabilities) for x in outcomes])
-        return cls(masses, outcomes.min(axis=1), outcomes @ market.probabilities)
+        lowest = outcomes.min(axis=1)
+        # Taken from the lowest outcome, a sure sum's mean has no rounding.
+        return cls(masses, lowest, lowest + (outcomes - lowest[:, None]) @ market.probabilities)
 
     def equivalents(self, curves: Curve) -> Floats:
         """``u^-1(E u)``, with shape (curves, portfolios). The curves' end slopes continue.
@@ -66,9 +68,9 @@ def mean_of_lowest(values: Floats, count: int) -> Floats:
 class Minorant:
     """A concave function of the weights, under the mean of the `count` lowest equivalents.
 
-    As ``u^-1`` is convex, each certainty equivalent lies above ``c + (E u - u(c)) / u'(c)``, for any
-    c. That is the expectation of a curve in `money`. Where u is `level` at c, it lies above the
-    worst outcome instead. Values are gains on the market's base, as fractions of its stake.
+    As ``u^-1`` is convex, each certainty equivalent lies above ``c + (E u - u(c)) / u'(c)``, for
+    any c. That is the expectation of a curve in `money`. Where u is `level` at c, it lies above
+    the worst outcome instead. Values are gains on the market's base, as fractions of its stake.
     """
 
     market: Market

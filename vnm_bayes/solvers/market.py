@@ -55,7 +55,7 @@ class Market:
         return float(self.probabilities @ values), gradient
 
     def tail_losses(self, weights: Floats) -> Floats:
-        """Each asset's mean loss, as a fraction, in the scenarios where the portfolio does worst."""
+        """Each asset's mean loss, as a fraction, in the portfolio's worst scenarios."""
         order = np.argsort(self.returns @ weights)
         shares = np.diff(np.minimum(self.probabilities[order].cumsum() / LOSS_TAIL, 1), prepend=0)
         return -shares[shares > 0] @ self.returns[order[shares > 0]]
