@@ -94,12 +94,13 @@ def show_clients(rows):
 
 
 def clients():
-    show_clients(run_all(client_run, client_cases(DESIGNS, 3)))
+    cases = client_cases(list(DESIGNS)[:2], 3) + client_cases(list(DESIGNS)[2:], 1)
+    show_clients(run_all(client_run, cases))
 
 
 def nuts():
     """Some of the same clients, with the fit that the command line saves."""
-    cases = client_cases(["own domain", "(0, 2W)"], 3)[::7]
+    cases = client_cases(["own domain", "(0, 2W)"], 3)[::11]
     rows = run_all(client_run, [(*case, how) for case in cases for how in ("particles", "NUTS")])
     show("Both samplers, on the same answers", summarise(rows, "sampler"))
     show("Flags", rows.groupby("sampler")["flags"].value_counts())
@@ -157,7 +158,7 @@ def worst_case_run(client, answers, seed):
     return [row]
 
 
-def worst_case(first_seed=FIRST_SEED, runs=4):
+def worst_case(first_seed=FIRST_SEED, runs=3):
     cells = list(product(CLIENTS, (60, 300, 3000))) * runs
     rows = run_all(worst_case_run, [(*cell, first_seed + seed) for seed, cell in enumerate(cells)])
     show("The MLE and its worst case", rows.groupby("answers").mean())
@@ -179,6 +180,18 @@ def history_run(fit, years, seed):
     return [row | {"covers": luck.lower <= true <= luck.upper, "too high": true < luck.lower}]
 
 
+def next_years_run(fit, start):
+    """Choose on five real years, and score on the five that followed."""
+    months = markets()["industries"].history.returns[:, :-1]
+    early, late = (vb.read_returns(months[at : at + 60], horizon=12) for at in (start, start + 60))
+    investment = {"wealth": WEALTH, "outcomes": "wealth", "extend": "linear"}
+    best = vb.optimize_portfolio(fit, early, **investment, max_regret=None)
+    later = vb.score_portfolio(fit, late, weights=best.weights, **investment).value_in_money
+    curve, luck = best.certainty_equivalent, best.history_interval
+    row = {"in the curve's interval": curve.lower <= later <= curve.upper}
+    return [row | {"in the history's": luck.lower <= later <= luck.upper}]
+
+
 def history(first_seed=FIRST_SEED, runs=50):
     client = CLIENTS[1]
     fit = interviewed(
@@ -189,6 +202,8 @@ def history(first_seed=FIRST_SEED, runs=50):
     )[0].quick_fit()
     cases = [(fit, years, first_seed + seed) for years in (5, 30) for seed in range(runs)]
     show("90% history intervals", run_all(history_run, cases).groupby("years").mean())
+    rows = run_all(next_years_run, [(fit, start) for start in range(0, 700, 30)])
+    show("The next five real years", rows.agg(["sum", "size"]))
 
 
 def speed():

@@ -1,20 +1,12 @@
-"""Race the question designs: python benchmarks/designs.py [curves|regret|latency]."""
-
-import time
+"""Race the question designs: python benchmarks/designs.py."""
 
 import numpy as np
-import pandas as pd
-from common import CURVES, TOP, data_folder, run_all, run_sections, show, truth
-from scipy import special
+from common import CURVES, TOP, run_all, show, show_machine, truth
 
 import vnm_bayes as vb
-from vnm_bayes.model.curve import Curve
-from vnm_bayes.portfolio.optimize import market_of
-from vnm_bayes.solvers.allocation import maximise_by_cuts
 
 SIZES = [10, 30, 90, 180]
 GRID = np.linspace(0, TOP, 11)
-INVESTMENT = {"wealth": 50_000, "outcomes": "wealth", "max_weight": 0.3}
 
 
 def grown(rule, questions, size):
@@ -42,7 +34,7 @@ def designs():
 def learn(name, design, sigma, curve):
     headline = sigma == 0.1 and name in ("adaptive", "random")
     plan = vb.plan_study(
-        SIZES,
+        SIZES[:2] if name == "adaptive" else SIZES,  # an interview is short
         domain=(0, TOP),
         design=design,
         utility=truth(curve),
@@ -70,64 +62,6 @@ def curves():
     show("Coverage of 90% bands", means["coverage"].unstack().xs("adaptive", level="design"))
 
 
-def reply(question, curve, sigma, rng):
-    a, b = (truth(curve)(lottery.outcomes) @ lottery.probabilities for lottery in question)
-    return "A" if rng.random() < special.expit((a - b) / sigma) else "B"
-
-
-def lose(returns, goal, sigma, curve, seed):
-    """What the portfolio for the mean curve so far loses against the true investor's best."""
-    aim = {"returns": returns, **INVESTMENT} if goal == "regret" else {}
-    interview, rng = (
-        vb.Interview((0, TOP), seed=seed, **aim),
-        np.random.default_rng([seed, len(curve)]),
-    )
-    grid, market = np.linspace(0, TOP, 101), market_of(returns, **INVESTMENT)[1]
-    true = Curve(grid, truth(curve)(grid))
-    best, rows = market.worth(true, maximise_by_cuts(market, true, 1e-8)[0]), []
-    for answers in range(1, 81):
-        interview.answer(reply(interview.ask(), curve, sigma, rng))
-        if answers in (5, 10, 20, 40, 80):
-            mean = Curve(grid, interview.band(grid)["estimate"].to_numpy())
-            lost = best - market.worth(true, maximise_by_cuts(market, mean, 1e-7)[0])
-            rows.append({"sigma": sigma, "goal": goal, "answers": answers, "lost": lost})
-    return rows
-
-
-def volatile_returns():
-    """Twelve industries' yearly returns, with their means cut so that risk aversion matters."""
-    returns = vb.read_returns(data_folder() / "returns" / "industries_monthly.csv", horizon=12)
-    return vb.read_returns(returns.scenarios[:, :-1] - 0.08)
-
-
-def regret(runs=14):
-    returns = volatile_returns()
-    cases = [
-        (returns, goal, 0.1, curve, seed)
-        for goal in ("curve", "regret")
-        for curve in CURVES
-        for seed in range(runs)
-    ]
-    rows = run_all(lose, cases)
-    show(
-        "Certainty equivalent lost, of 50,000",
-        rows.groupby(["sigma", "goal", "answers"])["lost"].mean().unstack(),
-    )
-
-
-def latency():
-    rows, rng = {}, np.random.default_rng(0)
-    for goal, aim in {"curve": {}, "regret": {"returns": volatile_returns(), **INVESTMENT}}.items():
-        times = [time.perf_counter()]
-        interview = vb.Interview((0, TOP), seed=1, **aim)
-        for _ in range(100):
-            question = interview.ask()
-            times.append(time.perf_counter())
-            interview.answer(reply(question, "square root", 0.1, rng))
-        first, *later = np.diff(times) * 1000
-        rows[goal] = {"first": first, "median": np.median(later), "slowest": max(later)}
-    show("Milliseconds from an answer to the next question, over 100", pd.DataFrame(rows).T)
-
-
 if __name__ == "__main__":
-    run_sections(latency, curves, regret)
+    show_machine()
+    curves()

@@ -5,17 +5,21 @@ from common import CURVES, TOP, data_folder, person, run_all, show, show_machine
 
 import vnm_bayes as vb
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.portfolio.optimize import market_of
-from vnm_bayes.solvers.allocation import maximise_by_cuts
+from vnm_bayes.portfolio.limits import market_of
+from vnm_bayes.solvers.equivalents import best_for, equivalents
 
 INVESTMENT = {"wealth": 50_000, "outcomes": "wealth", "max_weight": 0.3}
-RUNS = 8
+RUNS = 2
 
 
 def losses(returns, answers, curve, seed):
     choices, grid = person(curve, answers, seed=seed), np.linspace(0, TOP, 1001)
-    true, market = Curve(grid, truth(curve)(grid)), market_of(returns, **INVESTMENT)[1]
-    best = market.worth(true, maximise_by_cuts(market, true, 1e-9)[0])
+    true, market = Curve(grid, truth(curve)(grid)), market_of(returns, **INVESTMENT)
+
+    def worth(weights):
+        return equivalents(market, Curve(grid, true.values[None]), weights).item()
+
+    best = worth(best_for(market, true, market.cash, 1e-8))
     mle = vb.fit_mle(choices, shape="concave")
     posterior = vb.fit_bayes(choices, shape="concave", chains=2, seed=seed, progress=False)
     choosers = {
@@ -26,9 +30,11 @@ def losses(returns, answers, curve, seed):
     }
     row = {"answers": answers, "curve": curve}
     for name, (fit, criterion) in choosers.items():
-        found = vb.optimize_portfolio(fit, returns, **INVESTMENT, criterion=criterion)
+        found = vb.optimize_portfolio(
+            fit, returns, **INVESTMENT, criterion=criterion, max_regret=None
+        )
         weights = found.weights.to_numpy()
-        row[name] = best - market.worth(true, weights)
+        row[name] = best - worth(weights)
         if criterion == "worst-case":
             row["bound holds"] = found.value <= market.tangent(true, market.outcomes(weights))[0]
     return [row]

@@ -123,7 +123,8 @@ def test_questions_are_put_in_a_clients_words():
 def test_an_interview_resumes_on_its_files_domain(tmp_path):
     first = conduct(vb.Interview(**AIM, path=tmp_path / "me.csv"), by(np.log), 3)
     assert vb.Interview(**AIM, path=tmp_path / "me.csv").ask() == first.ask()
-    assert vb.Interview(path=tmp_path / "me.csv").domain == first.domain
+    conduct(vb.Interview((137.3, 962.1), path=tmp_path / "odd.csv"), by(np.log), 1)
+    assert vb.Interview(path=tmp_path / "odd.csv").domain == (137.3, 962.1)
     with pytest.raises(vb.InputError, match=r"domain=\(low, high\)"):
         vb.Interview()
 
@@ -149,6 +150,7 @@ def test_the_command_line_goes_from_questions_to_a_page(tmp_path, monkeypatch, c
     assert main(f"interview me.csv --returns returns.csv {investment} --seed 1".split()) == 0
     assert "your savings would be <i>" in capsys.readouterr().out
     assert vb.load("me.nc").assumptions.lapse
+    assert main(f"interview me.csv --returns returns.csv {investment} --questions 40".split()) == 0
     assert main(f"portfolio me.nc returns.csv {investment} --report page.html".split()) == 0
     page = (tmp_path / "page.html").read_text("utf-8")
     assert "&lt;b&gt;stocks" in page and "&lt;i&gt;50,000" in page

@@ -41,6 +41,11 @@ def test_a_portfolio_states_its_period_and_any_error_of_history(mle):
     assert daily.certainty_equivalent == made_up.certainty_equivalent
 
 
+def test_a_short_history_is_flagged(mle):
+    with pytest.warns(vb.VnmBayesWarning, match="only 5 holding periods"):
+        vb.optimize_portfolio(mle, vb.read_returns(dated("MS"), horizon=12), **INVEST)
+
+
 def test_the_interval_is_the_textbooks_for_a_small_holding(mle):
     # A small holding is worth its mean, whose standard error is known.
     months = dated("MS", 600)

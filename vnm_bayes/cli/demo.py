@@ -1,6 +1,7 @@
 """``vnm-bayes demo``: the whole job, on a simulated investor."""
 
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -50,10 +51,11 @@ def run(arguments: Namespace) -> None:
     say(f"The confidence set does say something: u(25,000) = {valid!r}")
 
     say("5. Investing 50,000 for a year, on simulated returns")
-    portfolios = [
-        vb.optimize_portfolio(fit, yearly_returns(seed), wealth=50_000, outcomes="wealth")
-        for fit in (mle, posterior)
-    ]
+    invest = partial(
+        vb.optimize_portfolio, returns=yearly_returns(seed), wealth=50_000, outcomes="wealth"
+    )
+    # The MLE's portfolio is only for comparison, so it is shown whatever its regret.
+    portfolios = [invest(mle, max_regret=None), invest(posterior)]
     say(*portfolios)
 
     with figure(arguments.out, 2) as drawing:

@@ -20,26 +20,29 @@ def run(arguments: Namespace) -> None:
     fit_file = arguments.fit or str(Path(arguments.file).parent / f"{Path(arguments.file).stem}.nc")
     check_outputs([arguments.file, fit_file], [arguments.returns])
     names = ("wealth", "outcomes", "currency", "stop_regret", *LIMITS)
+    returns = returns_from(arguments) if arguments.returns else None
     interview = vb.Interview(
         arguments.domain,
         shape=arguments.shape,
-        returns=returns_from(arguments) if arguments.returns else None,
+        returns=returns,
         **{name: getattr(arguments, name) for name in names},
         path=arguments.file,
         seed=arguments.seed,
     )
     if len(interview):
         say(f"Resuming after {len(interview)} answers.")
-    elif arguments.fit is None and real_path(fit_file).exists():
+    if arguments.fit is None and real_path(fit_file).exists() and not _is_own(fit_file, interview):
         raise InputError(
-            f"This new interview's fit would replace {fit_file}; name another file with --fit."
+            f"{fit_file} is no earlier fit of this interview, and would be replaced; name another "
+            "file with --fit."
         )
     finished = _ask(interview, arguments.questions)
     if not len(interview):
         return
     say(interview.band(interview.domain.quartiles).rename(index=number))
-    if arguments.returns:
-        say(f"Expected regret of investing now: {number(interview.expected_regret)}")
+    if returns:
+        regret = number(interview.expected_regret)
+        say(f"Expected regret of investing now, for {returns.holding_period}: {regret}")
     print(f"{len(interview)} answers are saved in {arguments.file}. The same command resumes.")
     if not interview.attentive:
         print("So far they cannot be told from guesses, and a portfolio would refuse them.")
@@ -47,6 +50,15 @@ def run(arguments: Namespace) -> None:
         print("Fitting them; the first fit on a machine compiles for about 30 seconds.", flush=True)
         interview.fit().save(fit_file)
         print(f"Wrote the fit to {fit_file}, for vnm-bayes portfolio.")
+
+
+def _is_own(fit_file: str, interview: vb.Interview) -> bool:
+    try:
+        saved = vb.load(fit_file)
+    except InputError:
+        return False
+    same_seed = isinstance(saved, vb.Fit) and saved.details.get("seed") == interview.seed
+    return same_seed and len(interview) > 0
 
 
 def _ask(interview: vb.Interview, questions: int) -> bool:

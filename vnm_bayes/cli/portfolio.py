@@ -53,7 +53,8 @@ def run(arguments: Namespace) -> None:
     portfolio = _portfolio(arguments, fit, returns)
     say(fit, returns, portfolio, portfolio.alternatives())
     if arguments.out:
-        write_csv(portfolio.summary().reset_index(), arguments.out)
+        table = portfolio.summary().assign(holding_period=portfolio.holding_period)
+        write_csv(table.reset_index(), arguments.out)
         print(f"Wrote the weights to {arguments.out}")
     if arguments.figure:
         with figure(arguments.figure, 2) as drawing:

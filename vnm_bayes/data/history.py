@@ -24,6 +24,11 @@ class History:
     def __post_init__(self) -> None:
         freeze(self.returns, self.weights)
 
+    @property
+    def periods(self) -> float:
+        """How many holding periods fit end to end."""
+        return len(self.returns) / self.horizon
+
     def scenarios(self) -> tuple[Floats, Floats]:
         """The return over each run of `horizon` rows, and the weight of the run's last row."""
         if self.horizon == 1:

@@ -58,9 +58,10 @@ class AnswerFile:
         if table.frame.empty:
             return None
         for saved in saved_domains(table):
-            if domain is not None and not np.allclose(saved, domain, rtol=1e-12, atol=0):
+            domain = domain or saved
+            if not np.allclose(saved, domain, rtol=1e-12, atol=0):
                 raise InputError(
                     f"{self.path} holds an interview on the domain {saved}; resume it with that "
                     "domain, or choose another file."
                 )
-        return read_choices(self.path)
+        return read_choices(self.path, domain=domain)

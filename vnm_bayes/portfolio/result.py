@@ -23,6 +23,7 @@ from vnm_bayes.result.interval import Interval, number
 from vnm_bayes.solvers.market import LOSS_TAIL
 
 MOST_CURVES = 100
+FEWEST_PERIODS = 10
 GOALS = {
     "expected": "best certainty equivalent",
     "tail": "best tail certainty equivalent",
@@ -171,6 +172,12 @@ class Portfolio:
             flags["extended"] = (
                 f"Some scenarios leave the domain {domain}, so the result rests on extend="
                 f"{self._investor.extend!r} and not on the answers alone."
+            )
+        if (history := self._returns.history) and history.periods < FEWEST_PERIODS:
+            flags["short_history"] = (
+                f"The returns cover only {history.periods:.2g} holding periods, and may hold no "
+                "bad one. Even their bootstrap interval can then be far too hopeful. Use a longer "
+                "history, or spread the risk with max_weight=."
             )
         return MappingProxyType(flags)
 
