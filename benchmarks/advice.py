@@ -100,7 +100,7 @@ def clients():
 
 def nuts():
     """Some of the same clients, with the fit that the command line saves."""
-    cases = client_cases(["own domain", "(0, 2W)"], 3)[::11]
+    cases = client_cases(["own domain", "(0, 2W)"], 3)[::27]
     rows = run_all(client_run, [(*case, how) for case in cases for how in ("particles", "NUTS")])
     show("Both samplers, on the same answers", summarise(rows, "sampler"))
     show("Flags", rows.groupby("sampler")["flags"].value_counts())
@@ -120,7 +120,7 @@ def odd_people(first_seed=FIRST_SEED):
     cells = [
         (design, person, name)
         for design, name in product(list(DESIGNS)[:3], markets())
-        for person in ["always safe"] * 3 + ["guesser"] * 10
+        for person in ["always safe"] * 2 + ["guesser"] * 7
     ]
     rows = run_all(odd_run, [(*cell, first_seed + seed) for seed, cell in enumerate(cells)])
     table = rows.groupby(["person", "design"]).agg(["mean", "max", "size"])
@@ -158,7 +158,7 @@ def worst_case_run(client, answers, seed):
     return [row]
 
 
-def worst_case(first_seed=FIRST_SEED, runs=3):
+def worst_case(first_seed=FIRST_SEED, runs=2):
     cells = list(product(CLIENTS, (60, 300, 3000))) * runs
     rows = run_all(worst_case_run, [(*cell, first_seed + seed) for seed, cell in enumerate(cells)])
     show("The MLE and its worst case", rows.groupby("answers").mean())
@@ -192,7 +192,7 @@ def next_years_run(fit, start):
     return [row | {"in the history's": luck.lower <= later <= luck.upper}]
 
 
-def history(first_seed=FIRST_SEED, runs=50):
+def history(first_seed=FIRST_SEED, runs=25):
     client = CLIENTS[1]
     fit = interviewed(
         "own domain",
@@ -222,7 +222,7 @@ def speed():
         interview.answer(client.answer(interview.ask(), "slips", interview.domain, rng))
         interview.ask()
 
-    for seed, client in enumerate(CLIENTS[:4]):
+    for seed, client in enumerate(CLIENTS[1:4:2]):
         plain = timed("starting a plain interview", vb.Interview, (0, 2 * WEALTH), seed=seed)
         aimed = timed("starting an aimed interview", vb.Interview, **investment, seed=seed)
         plain.ask(), aimed.ask()

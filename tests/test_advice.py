@@ -106,6 +106,16 @@ def test_answers_that_leave_much_regret_are_refused():
     assert vb.optimize_portfolio(fit, **bold, criterion="worst-case").weights["cash"] == 1
 
 
+def test_a_prior_may_have_its_kink_at_present_wealth():
+    def share_kinked(**beliefs):
+        u = vb.prior_draws([49, 50, 51], domain=(0, 100), prior=vb.Prior(**beliefs), seed=1)
+        return (u[50] - u[49] > 3 * (u[51] - u[50])).mean()
+
+    assert share_kinked() < 0.04 < share_kinked(kink=50) < 0.25
+    with pytest.raises(vb.InputError, match=r"kink=200.*inside the domain"):
+        share_kinked(kink=200)
+
+
 def test_questions_are_put_in_a_clients_words():
     gamble, sure = vb.Lottery({-2500: 0.25, 0: 0.25, 10_000: 0.5}), vb.Lottery({40_000: 1})
     gains = vb.Interview((-5000, 10_000), outcomes="gains", currency="CHF")
