@@ -192,7 +192,8 @@ def portfolio():
     fit = vb.fit_mle(person("exponential", 5000, seed=SEED), shape="concave")
     knots, values = fit.theta.knots, fit.utility(fit.theta.knots)
     industries = vb.read_returns(data_folder() / "returns" / "industries_monthly.csv", horizon=12)
-    best = partial(vb.optimize_portfolio, fit, wealth=40_000, outcomes="wealth", max_weight=0.3)
+    investment = {"wealth": 40_000, "outcomes": "wealth", "max_weight": 0.3}
+    best = partial(vb.optimize_portfolio, fit, **investment, max_regret=None)
     for name, returns in {
         "industries": industries.scenarios[:, :-1],
         "3,000 by 30": market(3000, 30),

@@ -61,6 +61,7 @@ from .population.result import Population as Population
 from .portfolio.optimize import optimize_portfolio as optimize_portfolio
 from .portfolio.result import Portfolio as Portfolio
 from .portfolio.risk import preference_at_risk as preference_at_risk
+from .portfolio.score import score_portfolio as score_portfolio
 from .result.confidence_set import ConfidenceSet as ConfidenceSet
 from .result.fit import Fit as Fit
 from .result.interval import Interval as Interval

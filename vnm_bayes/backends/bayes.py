@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from vnm_bayes.arrays import Floats
 from vnm_bayes.backends.density import PersonDensity
 from vnm_bayes.backends.mle import estimate, with_shape
+from vnm_bayes.backends.particles import beats_guessing
 from vnm_bayes.backends.sampling import Criteria, Settings, check_run, sample
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.seeds import Seed, whole_seed
@@ -191,6 +192,8 @@ def infer(
 def posterior(mle: Fit, draws: Draws, checks: dict[str, Any], criteria: Criteria) -> Fit:
     """Draws as a fit, with the flags that their checks and the MLE of the same answers call for."""
     flags = {code: mle.flags[code] for code in SHARED_FLAGS if code in mle.flags}
+    if "no_signal" in flags and draws.prior and beats_guessing(draws.prior, mle.choices):
+        del flags["no_signal"]
     flags |= _misfit(mle, draws) | criteria.flags(checks)
     checks |= {name: mle.details[name] for name in ("clusters", "inflation") if name in mle.details}
     return Fit("posterior", mle.choices, mle.assumptions, draws, flags, checks)

@@ -10,6 +10,7 @@ from scipy import optimize
 
 from vnm_bayes.arrays import Floats, as_floats
 from vnm_bayes.data.choices import Choices
+from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.utilities import Utility, unit_utility
 from vnm_bayes.errors import InputError, check_option, check_positive, is_number
 from vnm_bayes.model.assumptions import Assumptions
@@ -17,7 +18,8 @@ from vnm_bayes.model.joint_prior import JointPrior, latent_parameters, places_of
 from vnm_bayes.model.model import Model
 from vnm_bayes.model.parameter import TRANSFORMS, Parameter, Transform
 from vnm_bayes.model.rules import EXTENSIONS, PRECISION
-from vnm_bayes.model.slopes import SlopePrior, slope_prior, utility_from
+from vnm_bayes.model.shapes import Shape
+from vnm_bayes.model.slopes import MonotoneSlopes, SlopePrior, slope_prior, utility_from
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +42,9 @@ class Prior:
         For any named parameter, the range that holds it with probability 90%, as in
         ``{"lapse": (0.01, 0.1)}``. The prior is normal on the parameter's usual scale, or on one
         that you name as a third entry: "identity", "log" or "logit".
+    kink : float, optional
+        The outcome below which losses begin, if that is not zero: where lotteries pay final
+        wealth, the person's present wealth. A free-form curve may bend sharply there.
 
     Examples
     --------
@@ -53,6 +58,7 @@ class Prior:
     curve: Utility | None = None
     spread: float = 1.0
     parameters: Mapping[str, tuple[Any, ...]] = field(default_factory=dict, hash=False)
+    kink: float | None = None
 
     def __post_init__(self) -> None:
         check_positive("spread", self.spread)
@@ -116,7 +122,7 @@ def joint_prior(prior: Beliefs, questions: Choices, assumptions: Assumptions) ->
     prior = _checked(prior, assumptions)
     model, slopes = assumptions.model(questions.domain), None
     if model.free_form:
-        slopes = slope_prior(questions, model.utility.shape)
+        slopes = _slopes(questions, model.utility.shape, prior.kink)
         model = model.on_knots(slopes.knots)
 
     low, high = sigma_range(prior, questions)
@@ -131,11 +137,35 @@ def joint_prior(prior: Beliefs, questions: Choices, assumptions: Assumptions) ->
         mean[place], deviations[place] = own.mean, own.deviation * spread * (not one.fixed)
     if slopes is not None:
         deviations[: len(slopes.used)] *= slopes.used
+        if prior.kink is not None and isinstance(slopes, MonotoneSlopes):
+            # The last two bends are the kink's. Fewer people have one there than at zero.
+            kinks = slice(len(slopes.used) - 2, len(slopes.used))
+            mean[kinks], deviations[kinks] = -2, 2.5 * deviations[kinks]
         if prior.curve is not None:
             mean[: len(slopes.used)] = _centre(slopes, prior.curve)
     root = np.diag(deviations)[:, deviations > 0]
     scales = {name: ends[2] for name, ends in prior.parameters.items() if len(ends) == 3}
     return JointPrior(assumptions, model, slopes, mean, root, scales=scales)
+
+
+def _slopes(questions: Choices, shape: Shape, kink: float | None) -> SlopePrior:
+    """With a `kink`, the prior of the same questions as gains and losses from there."""
+    if kink is None:
+        return slope_prior(questions, shape)
+    low, high = domain = questions.domain
+    if not (is_number(kink) and low < kink < high) or shape.pivot == 0:
+        raise InputError(
+            f"Prior(kink={kink!r}) needs an outcome inside the domain {domain}, and a shape that "
+            "does not turn at zero; correct it, or leave it out."
+        )
+    changes = replace(
+        questions,
+        outcomes=questions.outcomes - kink,
+        domain=Domain(low - kink, high - kink),
+        small_stake=domain.width / 100,
+    )
+    slopes = slope_prior(changes, shape)
+    return replace(slopes, knots=np.r_[low, slopes.knots[1:-1] + kink, high])
 
 
 def _stated(model: Model, name: str, ends: tuple[Any, ...]) -> Parameter:
@@ -202,8 +232,9 @@ def _checked(prior: Prior | None, assumptions: Assumptions) -> Prior:
         raise InputError(
             f"sigma={assumptions.sigma:g} fixes the noise, so leave sigma out of the prior."
         )
-    if assumptions.family and prior.curve is not None:
-        raise InputError("Prior(curve=) is for free-form curves; leave it out with family=.")
+    for name in ("curve", "kink"):
+        if assumptions.family and getattr(prior, name) is not None:
+            raise InputError(f"Prior({name}=) is for free-form curves; leave it out with family=.")
     return prior
 
 

@@ -7,7 +7,7 @@ from vnm_bayes.plots.portfolios import plot_wealth
 from vnm_bayes.portfolio.investor import has_concave_rivals
 from vnm_bayes.portfolio.menu import REGRET_LEVEL
 from vnm_bayes.portfolio.result import Portfolio
-from vnm_bayes.report.pages import _picture, _write
+from vnm_bayes.report.pages import picture, write_page
 from vnm_bayes.solvers.market import LOSS_TAIL
 
 ORIGINS = {
@@ -26,7 +26,7 @@ def write_client(path: str | Path, portfolio: Portfolio, wording: Wording) -> No
         return wording.money(round(amount, decimals))
 
     final = portfolio.final_wealth
-    _write(
+    write_page(
         Path(path),
         "client.html",
         portfolio=portfolio,
@@ -37,5 +37,5 @@ def write_client(path: str | Path, portfolio: Portfolio, wording: Wording) -> No
         knows_regret=has_concave_rivals(portfolio.fit),
         loss_tail=LOSS_TAIL,
         regret_level=REGRET_LEVEL,
-        picture=_picture(lambda ax: plot_wealth(portfolio, ax=ax)),
+        picture=picture(lambda ax: plot_wealth(portfolio, ax=ax)),
     )

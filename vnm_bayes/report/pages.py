@@ -53,7 +53,7 @@ def write_person(
     ]
     alternatives = _alternatives(last)
     who = "this group as a whole" if last.choices.is_pooled else "this person"
-    _write(
+    write_page(
         path,
         "person.html",
         name=name,
@@ -71,9 +71,9 @@ def write_person(
         alternatives=alternatives,
         has_family=bool(last.assumptions.family),
         weighting=last.assumptions.weighting
-        and _picture(lambda ax: plot_weighting(fits, level=level, ax=ax)),
-        utility=_picture(lambda ax: plot_utility(fits, level=level, ax=ax)),
-        calibration=_picture(lambda ax: plot_calibration(fits, ax=ax)),
+        and picture(lambda ax: plot_weighting(fits, level=level, ax=ax)),
+        utility=picture(lambda ax: plot_utility(fits, level=level, ax=ax)),
+        calibration=picture(lambda ax: plot_calibration(fits, ax=ax)),
     )
 
 
@@ -114,16 +114,16 @@ def write_study(
             who = f"{count:,} of {len(table):,} people, marked below."
             flags += _flags(method, {code: f"{who} {SHARED.get(code, 'See people.csv.')}"})
     compared = together if len(together) > 1 else {}
-    _write(
+    write_page(
         path,
         "study.html",
         name=name,
         counts=choices.summary(),
         findings=found,
         flags=_merged(flags),
-        curves=_picture(lambda ax: plot_population(fitted, level=level, ax=ax)),
+        curves=picture(lambda ax: plot_population(fitted, level=level, ax=ax)),
         summaries={method: fit.summary(outcomes, level=level) for method, fit in compared.items()},
-        utility=compared and _picture(lambda ax: plot_utility(compared, level=level, ax=ax)),
+        utility=compared and picture(lambda ax: plot_utility(compared, level=level, ax=ax)),
         sections=sections,
         intervals={method: table.columns.name for method, table in people.items()},
         people=people_rows(people),
@@ -164,7 +164,7 @@ def _facts(fit: Fit) -> str:
     return f"{model}; {checked}." if checked else f"{model}."
 
 
-def _write(path: Path, template: str, **content: Any) -> None:
+def write_page(path: Path, template: str, **content: Any) -> None:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("vnm_bayes", "report"),
         autoescape=True,
@@ -178,7 +178,7 @@ def _write(path: Path, template: str, **content: Any) -> None:
         )
 
 
-def _picture(draw: Callable[[Any], object]) -> str:
+def picture(draw: Callable[[Any], object]) -> str:
     """A plot as a data URL, small enough for its words to be read on a phone."""
     drawing, buffer = Figure(figsize=(5, 3.6), layout="constrained"), io.BytesIO()
     draw(drawing.subplots())

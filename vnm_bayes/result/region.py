@@ -13,7 +13,8 @@ from vnm_bayes.model.curve import Curve, onto_knots
 from vnm_bayes.model.links import LOGIT
 from vnm_bayes.model.model import Model
 from vnm_bayes.model.preferences import Preferences
-from vnm_bayes.model.quantities import Ends, Expectation, Named, Quantity
+from vnm_bayes.model.quantities import Ends, Equivalent, Expectation, Named, Quantity
+from vnm_bayes.model.shapes import with_points
 from vnm_bayes.result.clustering import Clusters
 from vnm_bayes.solvers.cutoff import overfits, simulated_drop
 from vnm_bayes.solvers.free_form import FreeFormSearch
@@ -156,6 +157,17 @@ class LikelihoodRegion:
         grid, walk = self.theta.knots, Walk(self.search, self._top, self.threshold(level), -1)
         walk.expectation(grid, onto_knots(grid, points, masses))
         return self.search.theta(walk.point).normalised()
+
+    def lowest(self, equivalent: Equivalent, level: float) -> tuple[float, Curve]:
+        """The least certainty equivalent in the region, and a concave curve that gives it."""
+        threshold = self.threshold(level)
+        end, point = self.search.extreme(equivalent, self._top, threshold, -1)
+        assert point.problem is not None
+        if point.problem.likelihood.null < threshold or point.problem.precisions[0]:
+            return end, self.search.theta(point).normalised()
+        # The region holds guessing, and so every curve, even one that is level from there on.
+        knots = with_points(self.theta.knots[[0, -1]], np.array([end]))
+        return end, Curve(knots, np.sign(knots - knots[0]))
 
     def curves(self, level: float) -> Curve:
         """Those at the edges of the band; for a family, on the way to each parameter's ends."""

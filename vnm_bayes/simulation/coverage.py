@@ -118,7 +118,7 @@ def coverage_study(
     if isinstance(questions, Interview):
         if answers is None:
             raise InputError("An interview has no end; say how many to ask with answers=.")
-        assumptions = questions.assumptions | assumptions
+        assumptions = questions.beliefs | assumptions
     elif not callable(questions):
         check_choices(questions, "questions")
     sizes = [] if answers is None else sorted(set(np.ravel(answers).tolist())) or [0]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from vnm_bayes.backends.particles import Particles
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.questions import random_questions
@@ -14,7 +15,7 @@ from vnm_bayes.data.seeds import Seed, whole_seed
 from vnm_bayes.data.utilities import Utility
 from vnm_bayes.design.goals import WholeCurve
 from vnm_bayes.design.interview import Interview
-from vnm_bayes.design.particles import Particles, design_prior
+from vnm_bayes.design.priors import design_prior
 from vnm_bayes.design.questionnaire import check_size, design_questionnaire
 from vnm_bayes.errors import check_option, check_whole
 from vnm_bayes.model.joint_prior import JointPrior
@@ -82,7 +83,7 @@ def plan_study(
     for size in sizes:
         check_size(size)
     check_whole("people", people, 1)
-    joint = design_prior(prior, Choices.from_questions([], domain=ends), shape)
+    joint = design_prior(prior, Choices.from_questions([], domain=ends), shape=shape)
     fully_given = utility is not None and sigma is not None
     study = coverage_study(
         utility if utility is not None and fully_given else prior or Prior(),
@@ -119,8 +120,5 @@ def _design(
 
 def _particle_posterior(prior: JointPrior, choices: Choices, seed: int) -> Fit:
     """The posterior as an interview keeps it, which waits for no compiler."""
-    rng, trials = np.random.default_rng(seed), Trials.asked(choices)
-    particles = Particles.drawn(prior, rng)
-    for count in range(1, len(trials) + 1):
-        particles = particles.updated(trials[:count], rng)
+    particles = Particles.after(prior, Trials.asked(choices), np.random.default_rng(seed))
     return Fit("posterior", choices, prior.assumptions, particles.draws, {}, {})

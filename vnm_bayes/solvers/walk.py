@@ -79,7 +79,8 @@ class Walk:
             if sign * (limit - start) > 1e-12:
                 drop, answers = self.supremum - self.threshold, self.problem.likelihood.counts.sum()
                 end = self._edge(profile, start, limit, np.sqrt(drop / answers) / 2)
-        if end == limit:
+        # Many curves reach an upper limit, and the walk has stopped at one that is in the region.
+        if end == limit and (self.holds_everything or sign < 0):
             solution = Solution(furthest[None], np.ones(1))
             self.point = Point(self.point.coordinates, -np.inf, self.problem, solution)
         return sign * np.inf if abs(end) >= LARGEST_UTILITY else end
