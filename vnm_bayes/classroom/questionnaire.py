@@ -19,6 +19,7 @@ from vnm_bayes.classroom.hand_ins import read_hand_ins
 from vnm_bayes.data.choices import Choices, answer_share, check_choices
 from vnm_bayes.data.lottery import Lottery
 from vnm_bayes.data.surveys import answered_by_each
+from vnm_bayes.design.wording import Wording
 from vnm_bayes.errors import InputError
 from vnm_bayes.files import atomic, real_path
 
@@ -182,11 +183,7 @@ class Questionnaire:
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     def _money(self, amount: float) -> str:
-        digits = f"{abs(amount):,.10g}"
-        digits += "0" if re.search(r"\.\d$", digits) else ""
-        text = (
-            f"{digits} {self.currency}" if self.currency[:1].isalpha() else self.currency + digits
-        )
+        text = Wording(self.currency).money(abs(amount))
         return f"Lose {text}" if amount < 0 else text
 
 

@@ -33,6 +33,7 @@ class Wording:
     def money(self, amount: float) -> str:
         """A symbol goes before the amount, as in -$5, and a word after it, as in -5 CHF."""
         sign, digits, currency = "-" * bool(amount < 0), f"{abs(amount):,.12g}", self.currency or ""
+        digits += "0" if digits[-2:-1] == "." else ""  # as in 1.60
         if currency[-1:].isalpha():
             return f"{sign}{digits} {currency}"
         return f"{sign}{currency}{digits}"
