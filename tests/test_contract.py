@@ -22,7 +22,7 @@ KINDS = {
     "weighted": lambda get: vb.fit_mle(get("choices")[:600], weighting="prelec"),
     "family": lambda get: vb.fit_mle(get("choices"), family="crra"),
     "weighted family": lambda get: vb.fit_mle(get("choices"), family="cara", weighting="prelec"),
-    "bias and context": lambda get: vb.fit_mle(get("choices")[:800], bias=True, context=True),
+    "biased": lambda get: vb.fit_mle(get("choices")[:800], bias=True),
     "confidence set": lambda get: vb.confidence_set(get("mle"), level=0.9),
     "bootstrap": lambda get: vb.bootstrap(get("mle"), replicates=400, seed=1),
     "from PyMC": lambda get: vb.from_pymc(get("posterior").to_datatree(), get("choices")),

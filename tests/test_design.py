@@ -218,3 +218,16 @@ def test_resuming_keeps_the_shape_and_a_spreadsheets_changes(tmp_path):
     while len(resumed):
         resumed.undo()
     assert len(vb.Interview((0, 1.5), path=path)) == 0
+
+
+def test_answers_put_as_gains_are_never_read_as_wealth(tmp_path):
+    interview = vb.Interview((0, 1000), outcomes="gains", path=tmp_path / "answers.csv", seed=1)
+    interview.ask()
+    interview.answer("A")
+    assert vb.Interview(path=tmp_path / "answers.csv").wording.outcomes == "gains"
+    with pytest.raises(vb.InputError, match="put as gains"):
+        vb.Interview(outcomes="wealth", path=tmp_path / "answers.csv")
+    with pytest.raises(vb.InputError, match="put as gains"):
+        vb.optimize_portfolio(
+            interview.quick_fit(), {"x": [0.2, -0.1]}, wealth=500, outcomes="wealth"
+        )

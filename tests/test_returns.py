@@ -341,3 +341,10 @@ def test_gross_returns_and_prices_near_one_are_told_apart():
         vb.read_returns(1 + market() / 5, units="prices")
     with pytest.raises(vb.InputError, match="units='prices'"):
         vb.read_returns(LEVELS / np.median(LEVELS))
+
+
+def test_a_yearly_cash_rate_beside_monthly_returns_warns():
+    monthly = np.random.default_rng(0).normal(0.008, 0.04, (240, 2))
+    with pytest.warns(vb.VnmBayesWarning, match="check horizon="):
+        vb.read_returns(monthly, cash_rate=0.03)
+    assert vb.read_returns(monthly, cash_rate=0.03, horizon=12).scenarios[0, -1] == 0.03

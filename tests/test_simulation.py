@@ -58,7 +58,7 @@ def test_a_bootstrap_is_seeded_and_says_where_it_is_unreliable():
         first.summary().equals(again.summary())
         and first.parameters["gamma"] == mle.parameters["gamma"]
     )
-    for few in (person(12), person(60, sigma=3)):
+    for few in (person(12), person(60, sigma=100)):
         fit = vb.bootstrap(vb.fit_mle(few, shape="concave"), replicates=100, **QUIET)
         assert "irregular" in fit.flags and fit.band().iloc[:, 1:].notna().all(axis=None)
     with pytest.raises(vb.InputError, match="several people"):

@@ -20,7 +20,7 @@ from vnm_bayes.data.tables import Source, Table, plain
 from vnm_bayes.data.timeline import Timeline, refuse_second_header
 from vnm_bayes.data.units import UNITS, checked_values
 from vnm_bayes.data.weights import Weights, refuse_probabilities, row_weights
-from vnm_bayes.errors import InputError, check_option, check_whole, is_number
+from vnm_bayes.errors import InputError, check_option, check_whole, is_number, warn
 
 CASH = "cash"
 
@@ -190,6 +190,8 @@ def read_returns(
     values, likelihoods = history.scenarios()
     if cash is None and horizon > 1:
         values[:, -1] = cash_rate  # free of the rounding that compounding leaves
+    if cash is None:
+        _check_cash_rate(values[:, :-1], float(cash_rate))
     if not likelihoods.any():
         raise InputError("Every scenario has weight 0; give some a positive weight.")
     headings = dict(zip(table.frame, table.headings, strict=True))
@@ -282,4 +284,15 @@ def _check_assets(table: Table, names: list[str]) -> None:
         raise InputError(
             f"Cash is always on offer, so no asset may be named {cash[0]!r}. Rename it, or use "
             f"read_returns(..., cash_rate={cash[0]!r})."
+        )
+
+
+def _check_cash_rate(scenarios: Floats, rate: float) -> None:
+    """Cash that clearly beats every asset usually has a year's rate, or one in percent."""
+    means = scenarios.mean(axis=0)
+    if rate > 0 and len(scenarios) >= 60 and (rate > means + scenarios.std(axis=0) / 4).all():
+        warn(
+            f"cash_rate={rate:g} is far above every asset's mean return over the holding period, "
+            f"of which the highest is {means.max():.2g}. Give it as a fraction, for that period, "
+            "and check horizon=."
         )

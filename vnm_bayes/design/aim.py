@@ -75,7 +75,7 @@ class Aim:
 
     def focus(self, domain: Domain) -> Domain | None:
         """The part of a domain that the portfolio could reach."""
-        check_stakes(domain, self.market, "or invest less")
+        check_stakes(domain, self.market)
         common = Domain(max(domain.low, self.reach.low), min(domain.high, self.reach.high))
         return None if common.is_a_point else common
 

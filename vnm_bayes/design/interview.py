@@ -26,12 +26,15 @@ from vnm_bayes.errors import InputError
 from vnm_bayes.model.prior import Beliefs, Learned, domain_of
 from vnm_bayes.model.trials import Trials
 from vnm_bayes.portfolio.limits import Fractions, Scenarios
+from vnm_bayes.portfolio.refusals import AMOUNTS, meaning_of
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.flags import flag
 
 # Easy questions are mixed in until the answers are this many times as likely as under guessing.
 # It is above what a fit asks for, so that a late surprise does not undo it.
 ATTENTION_WANTED = 20
+# Stopping early asks for this power of it, as a guesser gets a fresh chance with every answer.
+TO_STOP = 2
 # They are spread over so many questions, as close calls give some of that evidence for nothing.
 ATTENTION_DUE = 14
 # No question is asked again within so many.
@@ -123,6 +126,7 @@ class Interview:
         if saved := self._file and self._file.saved:
             stated, shape = stated or saved.domain, shape or saved.column("shape")[0]
             seed = saved.column("seed")[0] if seed is None else seed
+            self.wording = Wording(currency, meaning_of(saved, outcomes))
         if (ends := stated or (aim.reach if aim else None)) is None:
             raise InputError(
                 "An interview needs the amounts to ask about: give domain=(low, high), or all of "
@@ -158,7 +162,7 @@ class Interview:
             Lotteries A and B, in random order.
         """
         if self._pending is None:
-            due = 1 if self._regret_is_low else min((len(self) - 2) / (ATTENTION_DUE - 2), 1)
+            due = TO_STOP if self._regret_is_low else min((len(self) - 2) / (ATTENTION_DUE - 2), 1)
             gains = self._goal.gains if self._shows_attention(due) else attention
             recent = {frozenset(step.question) for step in self._steps[-MEMORY:]}
             order = ranked(gains, self._particles, self._candidates).tolist()
@@ -217,8 +221,13 @@ class Interview:
 
     @property
     def choices(self) -> Choices:
-        """The answers so far."""
-        return self._as_choices(self._steps)
+        """The answers so far, with the interview's `outcomes` in the column ``amounts``."""
+        choices, meaning = self._as_choices(self._steps), self.wording.outcomes
+        return (
+            choices.with_columns(pd.DataFrame({AMOUNTS: [meaning] * len(self)}))
+            if meaning
+            else choices
+        )
 
     @property
     def candidates(self) -> Choices:
@@ -291,9 +300,9 @@ class Interview:
     def done(self) -> bool:
         """Whether the expected regret is under `stop_regret`, and a portfolio would be accepted.
 
-        For that the answers must clearly not be guesses, which takes at least five of them.
+        For that the answers must clearly not be guesses, which takes at least nine of them.
         """
-        return self._shows_attention() and self._regret_is_low
+        return self._shows_attention(TO_STOP) and self._regret_is_low
 
     def fit(self, **options: Any) -> Fit:
         """Return `fit_bayes` of the answers, with the interview's `assumptions` and seed.
@@ -364,5 +373,5 @@ class Interview:
     def _keep(self, steps: list[_Step]) -> None:
         """Save first, so that memory is never ahead of the file."""
         if self._file is not None:
-            self._file.write(self._as_choices(steps), self._shape, self.seed)
+            self._file.write(self._as_choices(steps), self._shape, self.seed, self.wording.outcomes)
         self._steps = steps

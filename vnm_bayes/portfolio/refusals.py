@@ -4,6 +4,7 @@ import numpy as np
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.backends.refitting import refit_as_concave
+from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.errors import InputError, check_option
 from vnm_bayes.portfolio.investor import Investor, is_concave
@@ -12,7 +13,19 @@ from vnm_bayes.result.fit import Fit, check_fit
 from vnm_bayes.result.interval import number
 from vnm_bayes.solvers.market import Market
 
-EXTEND_IT = "or choose how utility goes on, with extend='linear' or extend='flat'"
+# The column in which an interview notes whether its lotteries paid "wealth" or "gains".
+AMOUNTS = "amounts"
+
+
+def meaning_of(choices: Choices, outcomes: str | None) -> str | None:
+    """What the amounts meant, which the call must not contradict."""
+    noted = set(choices.columns.get(AMOUNTS, ())) & {"wealth", "gains"}
+    if outcomes is not None and noted - {outcomes}:
+        (meant,) = noted - {outcomes}
+        raise InputError(
+            f"These questions were put as {meant}, and not as {outcomes}; give outcomes={meant!r}."
+        )
+    return outcomes or next(iter(noted), None)
 
 
 def admitted(fit: Fit, market: Market, extend: str | None) -> Investor:
@@ -21,18 +34,20 @@ def admitted(fit: Fit, market: Market, extend: str | None) -> Investor:
     if extend is not None:
         check_option("extend", extend, ["linear", "flat"])
     fit.model.require("The portfolio program", "expected utility")
+    meaning_of(fit.choices, _outcomes(market))
     if "no_signal" in fit.flags:
         raise InputError(
             "This fit has no signal: the answers cannot be told from guesses, and so say nothing "
-            f"about a portfolio. Check the choice codes, or ask again in {_interview(market)}."
+            "about a portfolio. If they come from an interview, use its own fit(). Otherwise check "
+            f"the choice codes, or ask again in {_interview(market)}."
         )
     fit = _concave(fit)
     if extend is None:
-        check_stakes(fit.domain, market, EXTEND_IT)
+        check_stakes(fit.domain, market)
     return Investor(fit, market, extend)
 
 
-def check_stakes(domain: Domain, market: Market, remedy: str) -> None:
+def check_stakes(domain: Domain, market: Market) -> None:
     """Refuse a sum that the questions came nowhere near."""
     swing = market.stake * np.ptp(market.returns[:2000].mean(axis=1))
     too_small = domain.width < min(market.stake / 100, swing / 10)
@@ -40,7 +55,7 @@ def check_stakes(domain: Domain, market: Market, remedy: str) -> None:
         meaning = "final wealth" if market.base else "gains"
         raise InputError(
             f"Stakes in the domain {domain} say nothing about the {meaning} of a portfolio of "
-            f"{number(market.stake)}. Ask about sums of that size, check outcomes=, {remedy}."
+            f"{number(market.stake)}. Ask about sums of that size, check outcomes=, or invest less."
         )
 
 
@@ -52,7 +67,7 @@ def check_reach(investor: Investor, weights: Floats) -> None:
             f"The portfolio's outcomes run from {number(reached.min())} to "
             f"{number(reached.max())}, outside the domain {domain}, where the answers say "
             f"nothing. Check outcomes=, ask about that range, invest less, hold less of the "
-            f"riskiest assets, {EXTEND_IT}."
+            "riskiest assets, or choose how utility goes on, with extend='linear' or extend='flat'."
         )
 
 
@@ -69,8 +84,12 @@ def check_regret(investor: Investor, weights: Floats, max_regret: float) -> None
 
 
 def _interview(market: Market) -> str:
-    outcomes = "wealth" if market.base else "gains"
-    return f"an Interview with returns=, wealth={market.stake:.10g} and outcomes={outcomes!r}"
+    options = f"wealth={market.stake:.10g} and outcomes={_outcomes(market)!r}"
+    return f"an Interview with returns=, {options}"
+
+
+def _outcomes(market: Market) -> str:
+    return "wealth" if market.base else "gains"
 
 
 def _concave(fit: Fit) -> Fit:

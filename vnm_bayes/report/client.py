@@ -16,6 +16,11 @@ ORIGINS = {
     "worst-case": "This mix suits the most cautious reading of your answers",
     "given": "This mix was given, and is judged here by your answers",
 }
+ALTERNATIVES = {
+    "cash": "keeping it all in cash",
+    "equal weights": "the same sum in every asset",
+    "highest mean return": "the boldest mix allowed",
+}
 
 
 def write_client(path: str | Path, portfolio: Portfolio, wording: Wording) -> None:
@@ -33,7 +38,7 @@ def write_client(path: str | Path, portfolio: Portfolio, wording: Wording) -> No
         money=money,
         origin=ORIGINS[portfolio.criterion],
         chance_of_loss=final["probability"] @ (final["wealth"] < portfolio.wealth),
-        alternatives=portfolio.alternatives()["estimate"].dropna(),
+        alternatives=portfolio.alternatives()["estimate"].dropna().rename(ALTERNATIVES),
         knows_regret=has_concave_rivals(portfolio.fit),
         loss_tail=LOSS_TAIL,
         regret_level=REGRET_LEVEL,
