@@ -5,14 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import reference
-from reference import flags_allowed, person, slow
-from scipy import special, stats
+from reference import flags_allowed, person
+from scipy import special
 
 import vnm_bayes as vb
 from vnm_bayes.cli import main
-from vnm_bayes.model.prior import assumed, joint_prior
-from vnm_bayes.population import gibbs, hierarchy
-from vnm_bayes.population.density import PopulationDensity
 
 
 def powers(groups, people=10, seed=0):
@@ -78,56 +75,9 @@ def test_pooling_brings_people_nearer_their_truth(trial):
 
 
 @pytest.mark.slow
-def test_the_two_samplers_agree(trial):
-    rough = fitted(trial.choices, by="arm", method="approximate", draws=400)
-    assert (trial.method, rough.method) == ("full", "approximate") and "approximate" in repr(rough)
-    assert np.abs(rough.predict() - trial.predict()).mean() < 0.005
-    for table in (
-        lambda one: one.typical.band(),
-        lambda one: one.spread([25, 50, 75]).iloc[:3],
-        lambda one: one.contrasts([50]).xs("u(50)", level="quantity").iloc[:, :3],
-        lambda one: one[3].band(),
-    ):
-        # About three Monte Carlo errors of an interval's end, at 100 effective draws.
-        width = (table(trial)["upper"] - table(trial)["lower"]).max()
-        np.testing.assert_allclose(table(rough), table(trial), atol=width / 5)
-
-
-def test_the_graph_has_the_density_that_is_documented():
-    choices = simulated(powers({"a": 0.5, "b": 0.7}, 2), 30)
-    prior = joint_prior(None, choices, assumed(None, family="crra", weighting="prelec"))
-    trials = prior.model.compile(choices, choices.column("person").to_numpy())
-    study = hierarchy.Hierarchy(trials, prior, np.array([0, 0, 1, 1]))
-    graph = PopulationDensity(study, *gibbs.pilot(study, 0))
-    density = reference.interpreted(graph)
-
-    def flat(point):
-        means, covariance, people = graph.state(point)
-        return np.r_[means.ravel(), covariance[np.tril_indices(3)], people.ravel()]
-
-    def expected(point):
-        means, covariance, people = graph.state(point)
-        scales = np.geomspace(1e-4, 50, 400)
-        degrees, shape = study.degrees, hierarchy.SCALE_SHAPE
-        given = [stats.invwishart.pdf(covariance, degrees, c * np.eye(3)) for c in scales]
-        mixed = (scales * given) @ stats.gamma.pdf(scales, shape, scale=1 / hierarchy.SCALE_RATE)
-        jacobian = [flat(point + step) - flat(point - step) for step in 1e-6 * np.eye(len(point))]
-        return (
-            stats.norm.logpdf(means).sum()
-            + np.log(mixed)
-            + stats.multivariate_normal.logpdf(people - means[study.groups], cov=covariance).sum()
-            + study.log_likelihoods(people).sum()
-            + np.linalg.slogdet(jacobian)[1]
-        )
-
-    points = [graph.start(np.random.default_rng(seed)) for seed in range(3)]
-    assert np.ptp([density(point) - expected(point) for point in points]) < 1e-4
-
-
-@pytest.mark.slow
 def test_a_family_reports_its_parameters():
     truth = powers({"all": 0.6}, 20)
-    population = fitted(simulated(truth), family="crra", method="approximate")
+    population = fitted(simulated(truth), family="crra")
     assert population.typical.parameters["r"].lower < 0.4 < population.typical.parameters["r"].upper
     found = population.to_frame()["r"]
     assert np.corrcoef(found, [1 - power for _, power in truth])[0, 1] > 0.4
@@ -177,7 +127,7 @@ def test_the_silent_and_the_reversed_are_named():
     table.loc[table["person"] == 2, "choice"] = None
     table.loc[table["person"] == 4, "choice"] = table["choice"].map({"A": "B", "B": "A"})
     with pytest.warns(vb.VnmBayesWarning) as caught:
-        population = fitted(vb.read_choices(table), method="approximate", draws=20)
+        population = fitted(vb.read_choices(table), draws=20)
     assert "no answers: 2." in str(caught[0].message) and list(population) == [0, 1, 3, 4, 5]
     assert np.isfinite(population.predict()).sum() == len(table)
     assert "better for 4." in population.flags["reversed_people"]
@@ -187,10 +137,9 @@ def test_the_silent_and_the_reversed_are_named():
     ("options", "message"),
     [
         ({"by": "age"}, "no column"),
-        ({"by": "choice_order"}, "one group"),
+        ({"by": "choice_order", "formula": "site"}, "not both"),
         ({"by": "site"}, "values, not 1"),
         ({"by": "blank"}, "blank"),
-        ({"method": "nuts"}, "'full'"),
         ({"shape": "free"}, "no prior"),
         ({"max_precision": 100}, "Only fit_mle"),
     ],
@@ -207,7 +156,9 @@ def test_what_cannot_be_honoured_is_refused(study, options, message):
 def test_the_command_line_fits_a_study(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     simulated(powers({"<b>": 0.7, "=x": 0.4}, 3)).to_frame().to_csv("study.csv", index=False)
-    assert main(["fit", "study.csv", "--by", "arm", "--method", "both", "--out", "out"]) == 0
+    options = ["--by", "arm", "--baseline", "arm=<b>", "--method", "both", "--out", "out"]
+    assert main(["fit", "study.csv", "--formula", "arm", "--baseline", "arm=none"]) == 1
+    assert main(["fit", "study.csv", *options]) == 0
     population, page = vb.load("out/population.nc"), (tmp_path / "out/report.html").read_text()
     assert "<b>" not in page and "Difference in arm: =x - &lt;b&gt;" in page
     people = pd.read_csv("out/people.csv").set_index(["method", "person"])
@@ -230,15 +181,19 @@ def test_the_command_line_fits_a_study(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_the_published_loss_aversion_of_tom2007(tidy):
-    ratios = fitted(tidy("tom2007")).to_frame()["loss aversion at 10"]
+    population = fitted(tidy("tom2007"))
+    ratios = population.to_frame()["loss aversion at 10"]
     assert ratios.notna().all()
     # The published 1.93 is from a model with an intercept; without one, it gives 2.05.
     assert ratios.median() == pytest.approx(1.93, abs=0.25)
+    typical = population.summary(stake=5)["estimate"]["loss aversion at 5"]
+    own = population.to_frame(stake=5)["loss aversion at 5"]
+    assert typical == pytest.approx(own.median(), rel=0.1)
 
 
 @pytest.mark.slow
 def test_people_who_are_alike_show_no_spread():
-    alike = fitted(simulated([("all", 0.6)] * 15, 80), family="crra", method="approximate")
+    alike = fitted(simulated([("all", 0.6)] * 15, 80), family="crra")
     assert alike.spread().loc["r", "lower"] < 0.03
 
 
@@ -270,18 +225,17 @@ def test_a_precise_person_under_a_population_is_its_draws_weighted_by_the_likeli
     assert interval.upper > 0.9 / prior.floor
 
 
-@pytest.mark.parametrize("large", [False, *slow(True)])
-def test_a_table_holds_checked_people_even_after_a_short_rough_run(large, monkeypatch):
-    if large:
-        monkeypatch.setattr("vnm_bayes.population.person.LARGE_GROUP", 3)
+def test_a_run_that_is_cut_short_is_flagged_and_no_one_is_sampled_again(monkeypatch):
     table = simulated(powers({1: 0.8, 2: 0.4}, 3), 40).to_frame()
-    with pytest.warns(vb.VnmBayesWarning, match="unsettled"):
-        rough = fitted(vb.read_choices(table), by="arm", method="approximate", draws=10, chains=4)
+    monkeypatch.setattr("vnm_bayes.population.sampling.MOST_SWEEPS", 1)
+    with pytest.warns(vb.VnmBayesWarning, match="sampling"):
+        rough = fitted(vb.read_choices(table), by="arm", draws=10)
+    monkeypatch.delattr("vnm_bayes.backends.compiling.compiled")
     rows = rough.to_frame()
     name, outcome = first_outcome(rows)
+    assert rough.details["r_hat"] >= max(fit.details["r_hat"] for fit in rough.values())
     for who, fit in rough.items():
-        # Only a small group's people may keep draws that fail, and then with a flag.
-        assert fit.details["r_hat"] <= 1.05 or (not large and "sampling" in rows.loc[who, "flags"])
+        assert fit.details["draws"] == 40 and "sampling" in rows.loc[who, "flags"]
         assert rows.loc[who, f"{name} upper"] == fit.summary([outcome])["upper"][name]
     assert rough.predict(rough[3].choices) == pytest.approx(rough[3].predict())
     assert rough.groups["2"] is rough.groups[2.0] and "3" not in rough.groups

@@ -8,9 +8,8 @@ from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.formula import Formula
 from vnm_bayes.model.joint_prior import JointPrior
 from vnm_bayes.model.model import Model
-from vnm_bayes.population.hierarchy import State
-from vnm_bayes.population.posterior import PopulationDraws
 from vnm_bayes.population.result import Population
+from vnm_bayes.population.storage import draws_from
 from vnm_bayes.result import netcdf
 from vnm_bayes.result.confidence_set import ConfidenceSet
 from vnm_bayes.result.draws import Draws
@@ -56,11 +55,8 @@ def load(path: str | PathLike[str], *, parts: Iterable[Formula] = ()) -> Fit | P
             prior = netcdf.prior_from(groups["joint_prior"], assumptions, model)
         if kind == "Population":
             assert prior is not None
-            arrays = netcdf.arrays_in(groups["draws"])
-            posterior = PopulationDraws(prior, arrays.pop("groups"), State(**arrays))
-            return Population(
-                facts["method"], choices, facts["by"], posterior, facts["flags"], facts["details"]
-            )
+            posterior = draws_from(groups["draws"], choices, prior, facts)
+            return Population(choices, facts["by"], posterior, facts["flags"], facts["details"])
         return {"Fit": Fit, "ConfidenceSet": ConfidenceSet}[kind](
             facts["method"],
             choices,

@@ -27,10 +27,15 @@ def run(arguments: Namespace) -> None:
     limited = arguments.lipschitz or arguments.max_precision or arguments.shape == "free"
     if limited and arguments.method != "mle":
         raise InputError("--lipschitz, --max-precision and --shape free need --method mle.")
-    if (arguments.by or arguments.sampling) and (not many or arguments.method == "mle"):
+    terms = arguments.by or arguments.formula
+    if terms and (not many or arguments.method == "mle"):
         raise InputError(
-            "--by and --sampling are for a population: many people, without --method mle."
+            "--by and --formula are for a population: many people, without --method mle."
         )
+    if arguments.baseline and not terms:
+        raise InputError("--baseline needs the column in --by or --formula.")
+    if arguments.stake is not None and not many:
+        raise InputError("--stake is for the tables of a study, which has many people.")
     name = " ".join(filter(None, [Path(arguments.files[0]).stem, arguments.person]))
     methods = ["mle", "bayes"] if arguments.method == "both" else [arguments.method]
     files = sorted({file for method in methods for file in FILES[many][method]})

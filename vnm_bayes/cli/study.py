@@ -8,8 +8,10 @@ import pandas as pd
 import vnm_bayes as vb
 from vnm_bayes.cli.destinations import ResultFolder
 from vnm_bayes.cli.output import say, write_csv
+from vnm_bayes.population.measures import check_stake
+from vnm_bayes.population.members import formula_of
+from vnm_bayes.population.regressors import Regressors
 from vnm_bayes.report.pages import write_study
-from vnm_bayes.result.summary import typical_outcomes
 
 # Below this many people, starting more processes takes longer than it saves.
 PARALLEL = 100
@@ -20,18 +22,20 @@ def run(
 ) -> None:
     level, fitted = arguments.level, dict[str, vb.Fits | vb.Population]()
     sections: dict[str, pd.DataFrame] = {}
+    shown = {"stake": arguments.stake, "level": level}
+    _check(arguments, choices)
     if arguments.method != "mle":
         fitted["posterior"] = population = vb.fit_population(
-            choices, by=arguments.by, method=arguments.sampling, **assumptions, seed=arguments.seed
+            choices, formula=arguments.formula, by=arguments.by, **assumptions, seed=arguments.seed
         )
-        sections = _sections(population, level)
+        sections = _sections(population, arguments.baseline, shown)
     if arguments.method != "bayes":
         jobs = -1 if len(choices.people) >= PARALLEL else None
         fitted["MLE"] = vb.fit_each(choices, jobs=jobs, **assumptions)
     say(*fitted.values())
     for heading, table in sections.items():
         say(heading, table.rename_axis(None))
-    people = {method: fits.to_frame(level=level) for method, fits in fitted.items()}
+    people = {method: fits.to_frame(**shown) for method, fits in fitted.items()}
 
     tables = pd.concat(
         {method: table.reset_index() for method, table in people.items()}, names=["method"]
@@ -49,15 +53,30 @@ def run(
         write_study(paths["report.html"], folder.name, choices, main, sections, people, level)
 
 
-def _sections(population: vb.Population, level: float) -> dict[str, pd.DataFrame]:
-    outcomes = typical_outcomes(population.choices)
-    sections = {"The typical person": population.typical.summary(outcomes, level=level)}
-    sections["Standard deviation between people"] = population.spread(level=level)
-    for group, typical in population.groups.items():
-        sections[f"The typical person with {population.by} = {group}"] = typical.summary(
-            outcomes, level=level
-        )
-    if population.groups:
-        for pair, table in population.contrasts(level=level).groupby(level=0, sort=False):
-            sections[f"Difference in {population.by}: {pair}"] = table.droplevel(0)
+def _check(arguments: Namespace, choices: vb.Choices) -> None:
+    """Refuse now what the tables would refuse after a long fit."""
+    if arguments.stake is not None:
+        check_stake(arguments.stake, choices.domain)
+    if arguments.baseline:
+        formula = formula_of(arguments.formula, arguments.by)
+        Regressors.of(choices[choices.answered], formula).baselines(arguments.baseline)
+
+
+def _sections(
+    population: vb.Population, baseline: dict[str, Any] | None, shown: dict[str, Any]
+) -> dict[str, pd.DataFrame]:
+    sections = {"The typical person": population.summary(**shown)}
+    sections["Standard deviation between people"] = population.spread(**shown)
+    if population.by is not None:
+        for group in population.groups:
+            heading = f"The typical person with {population.by} = {group}"
+            sections[heading] = population.summary(at={population.by: group}, **shown)
+        heading = f"Difference in {population.by}:"
+        table = population.contrasts(baseline=(baseline or {}).get(population.by), **shown)
+    elif population.uncertainty.regressors.terms:
+        heading, table = "Effect of", population.effects(baseline=baseline, **shown)
+    else:
+        return sections
+    for term, own in table.groupby(level=0, sort=False):
+        sections[f"{heading} {term}"] = own.droplevel(0)
     return sections

@@ -1,30 +1,32 @@
 """Figures that hold a model against the answers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from vnm_bayes.data.choices import Choices, check_choices
 from vnm_bayes.data.seeds import Seed
-from vnm_bayes.diagnostics.checks import calibration
+from vnm_bayes.diagnostics.checks import calibration, predictive_check
+from vnm_bayes.diagnostics.fitted import Fitted, check_fitted, kind_of
 from vnm_bayes.diagnostics.priors import prior_predictive
 from vnm_bayes.errors import InputError
 from vnm_bayes.model.prior import Beliefs
-from vnm_bayes.plots.style import COLOURS, axes, labelled, legend
-from vnm_bayes.result.fit import Fit
+from vnm_bayes.plots.style import COLOURS, axes, colours, labelled, legend, literal
+from vnm_bayes.population.each import Fits
+from vnm_bayes.population.result import Population
 
 
 def plot_calibration(
-    fits: Fit | Mapping[Any, Fit], choices: Choices | None = None, *, ax: Axes | None = None
+    fits: Fitted | Mapping[Any, Fitted], choices: Choices | None = None, *, ax: Axes | None = None
 ) -> Axes:
     """Draw observed against predicted rates of choosing A, from `calibration`.
 
     Parameters
     ----------
-    fits : Fit, or a mapping from label to Fit
+    fits : Fit, Fits or Population, or a mapping from label to any of them
         The fits to draw. A single one is labelled with its method.
     choices : Choices, optional
         Held-out answers. By default, each fit's own.
@@ -43,12 +45,65 @@ def plot_calibration(
     """
     ax = axes(ax, "Predicted rate of choosing A", "Observed rate, 90% Jeffreys interval")
     ax.plot([0, 1], [0, 1], color="0.7", lw=1)
-    for label, fit, colour in labelled(fits):
+    for label, fit, colour in _labelled(fits):
         table = calibration(fit, choices)
         spans = table[["lower", "upper"]].sub(table["observed"], axis=0).abs().T
         ax.errorbar(
             table["predicted"], table["observed"], spans, fmt="o", ms=4, color=colour, label=label
         )
+    legend(ax)
+    return ax
+
+
+def _labelled(fits: Any) -> Sequence[tuple[str, Fitted, str]]:
+    """As `labelled`, for whole studies too."""
+    if isinstance(fits, Population | Fits):
+        fits = {"Population" if isinstance(fits, Population) else "One by one": fits}
+    if not (isinstance(fits, Mapping) and fits):
+        return labelled(fits)
+    for fit in fits.values():
+        check_fitted(fit)
+    shades = colours([kind_of(fit) for fit in fits.values()])
+    return list(zip(map(literal, fits), fits.values(), shades, strict=True))
+
+
+def plot_predictive_check(
+    fit: Fitted, by: str = "question", *, level: float = 0.9, ax: Axes | None = None
+) -> Axes:
+    """Draw `predictive_check`: each observed rate beside its predictive interval.
+
+    Parameters
+    ----------
+    fit : Fit, Fits or Population
+        The fit whose own answers are checked.
+    by : str
+        "question", "person", or any other column of the choices.
+    level : float
+        The level of the intervals, between 0 and 1.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> vb.plot_predictive_check(population, by="person").get_xlabel()
+    'Each person, in order of the prediction'
+    """
+    table = predictive_check(fit, by, level=level).sort_values("predicted")
+    ax = axes(ax, f"Each {literal(by)}, in order of the prediction", "Chose the riskier lottery")
+    places, observed = np.arange(1, len(table) + 1), table["observed"]
+    colour, name = COLOURS[kind_of(fit)], table.columns.name
+    ax.vlines(places, table["lower"], table["upper"], color=colour, alpha=0.6, label=name)
+    outside = ~observed.between(table["lower"] - 1e-6, table["upper"] + 1e-6)
+    ax.plot(places[~outside], observed[~outside], ".", ms=4, color="0.2", label="Observed")
+    label = f"Observed, outside ({outside.mean():.0%})"
+    ax.plot(places[outside], observed[outside], "x", ms=4, color="C3", label=label)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     legend(ax)
     return ax
 

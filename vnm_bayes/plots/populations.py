@@ -1,11 +1,17 @@
-"""A figure of a whole study."""
+"""Figures of a whole study."""
 
+from collections.abc import Hashable, Mapping
+
+import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from vnm_bayes.errors import InputError
 from vnm_bayes.plots.curves import curve_axes, plot_utility
-from vnm_bayes.plots.style import legend
+from vnm_bayes.plots.style import COLOURS, legend, literal
 from vnm_bayes.population.each import Fits
 from vnm_bayes.population.result import Population
 
@@ -56,3 +62,67 @@ def plot_population(
     line.set_label("People")
     legend(ax)
     return ax
+
+
+def plot_effects(
+    population: Population,
+    outcomes: ArrayLike | None = None,
+    *,
+    baseline: Mapping[str, Hashable] | None = None,
+    stake: float | None = None,
+    level: float = 0.9,
+) -> Figure:
+    """Draw `Population.effects`, with a panel for each quantity and a row for each term.
+
+    Parameters
+    ----------
+    population : Population
+        Fitted with ``formula=`` or ``by=``.
+    outcomes : array_like, optional
+        Where to give utility. By default, at the quartiles of the outcomes asked about.
+    baseline : mapping, optional
+        For any categorical column, the level to subtract. By default, the first when sorted.
+    stake : float, optional
+        The loss at which to give loss aversion. By default, that of `Fit.summary`.
+    level : float
+        The level of the intervals, between 0 and 1.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A new figure.
+
+    Examples
+    --------
+    >>> aged = study.with_columns(pd.DataFrame({"age": 20 * study.column("person")}))
+    >>> fitted = vb.fit_population(aged, formula="age", family="crra", seed=1, progress=False)
+    >>> vb.plot_effects(fitted).axes[0].get_title()
+    'log noise'
+    """
+    if not isinstance(population, Population):
+        raise InputError(
+            f"Expected a Population, and got a {type(population).__name__}; call fit_population."
+        )
+    table = population.effects(outcomes, baseline=baseline, stake=stake, level=level)
+    terms, quantities = (table.index.unique(name) for name in ("term", "quantity"))
+    columns = min(len(quantities), 3)
+    rows = -(-len(quantities) // columns)
+    size = (9.6, rows * (0.9 + 0.3 * len(terms)) + 0.3)
+    figure, grid = plt.subplots(
+        rows, columns, figsize=size, sharey=True, squeeze=False, layout="constrained"
+    )
+    places = np.arange(len(terms))
+    for ax, quantity in zip(grid.flat, quantities, strict=False):
+        own = table.xs(quantity, level="quantity")
+        ax.axvline(0, color="0.7", lw=1)
+        ax.hlines(places, own["lower"], own["upper"], color=COLOURS["credible"])
+        ax.plot(own["estimate"], places, "o", ms=4, color=COLOURS["credible"])
+        ax.set_title(literal(quantity), fontsize="medium")
+        ax.xaxis.set_major_locator(MaxNLocator(4))
+        ax.spines[["top", "right"]].set_visible(False)
+    for ax in grid.flat[len(quantities) :]:
+        ax.remove()
+    grid.flat[0].set_yticks(places, [literal(term) for term in terms])
+    grid.flat[0].set_ylim(len(terms) - 0.4, -0.6)
+    figure.supxlabel(f"Effect, with its {table.columns.name}", fontsize="medium")
+    return figure

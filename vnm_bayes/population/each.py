@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -19,6 +20,7 @@ from vnm_bayes.errors import InputError, SolverError, check_level, check_option,
 from vnm_bayes.model.assumptions import KEYWORDS, Assumptions
 from vnm_bayes.model.prior import assumed, domain_of
 from vnm_bayes.parallel import run_all
+from vnm_bayes.population.switching import multiple_switches
 from vnm_bayes.population.tables import people_table, person_row
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.summary import typical_outcomes
@@ -28,10 +30,16 @@ OPTIONS = {"mle": {"solver"}, "bayes": {"prior", "draws", "chains"}}
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fits(Mapping[Hashable, Fit]):
-    """What `fit_each` returns: a mapping from person to `Fit`, in which 1 and "1" match alike."""
+    """What `fit_each` returns: a mapping from person to `Fit`, in which 1 and "1" match alike.
 
+    Attributes
+    ----------
+    choices : Choices
+        Everyone's rows.
+    """
+
+    choices: Choices
     _results: ByLabel[Fit | str]
-    _outcomes: Floats
     _jobs: int | None
     _progress: bool
 
@@ -54,28 +62,61 @@ class Fits(Mapping[Hashable, Fit]):
         """The people who could not be fitted, and why."""
         return {person: why for person, why in self._results.items() if isinstance(why, str)}
 
-    def to_frame(self, outcomes: ArrayLike | None = None, *, level: float = 0.9) -> pd.DataFrame:
-        """Tabulate each person's ``answers``, `Fit.summary`, ``shape``, ``flags`` and ``error``.
+    def to_frame(
+        self, outcomes: ArrayLike | None = None, *, stake: float | None = None, level: float = 0.9
+    ) -> pd.DataFrame:
+        """Tabulate each person's `Fit.summary`, ``shape``, ``flags`` and any ``error``.
 
         Parameters
         ----------
         outcomes : array_like, optional
             Where to give utility. By default, at the quartiles of the outcomes asked about.
+        stake : float, optional
+            The loss at which to give loss aversion. By default, that of `Fit.summary`.
         level : float
             The level of the intervals, between 0 and 1.
 
         Returns
         -------
         DataFrame
-            A row for each person, even one whose fit failed. Each quantity has its estimate, then
-            ``lower`` and ``upper`` columns.
+            A row for each person, even one whose fit failed, as in `Population.to_frame`.
         """
         first = next(iter(self.values()))
-        points = self._outcomes if outcomes is None else first.domain.check(outcomes).ravel()
-        cases = [(result, points, level) for result in self._results.values()]
+        points = typical_outcomes(self.choices) if outcomes is None else outcomes
+        points = first.domain.check(points).ravel()
+        cases = [(result, points, stake, level) for result in self._results.values()]
         check_level(level)
         rows = run_all(person_row, cases, self._jobs, "Intervals", self._progress)
-        return people_table(rows, self._results, first.interval_name(level))
+        switches = multiple_switches(self.choices)
+        return people_table(rows, self._results, switches, first.interval_name(level))
+
+    def predict(self, choices: Choices | None = None) -> Floats:
+        """Return the probability of A in each row, by the fit of the person whom it names.
+
+        Parameters
+        ----------
+        choices : Choices, optional
+            Questions inside the domain, with a ``person`` column. By default, the study's own.
+
+        Returns
+        -------
+        ndarray
+            A probability for each row; NaN for those of people whose fit failed.
+
+        Examples
+        --------
+        >>> vb.fit_each(study).predict(study[:5]).shape
+        (5,)
+        """
+        choices = self.choices if choices is None else choices
+        check_choices(choices)
+        chances = np.full(len(choices), np.nan)
+        for person, rows in choices.rows_by_person().items():
+            if person not in self._results:
+                raise InputError(f"Person {person!r} was not fitted; select() the others.")
+            if person in self:
+                chances[rows] = self[person].predict(choices[rows])
+        return chances
 
     def _counts(self) -> str:
         counts = Counter(code for fit in self.values() for code in fit.flags)
@@ -148,8 +189,8 @@ def fit_each(
     ]
     results = run_all(_fit, cases, jobs, "People", progress)
     fits = Fits(
+        choices,
         ByLabel(zip(choices.people, results, strict=True)),
-        typical_outcomes(choices),
         jobs,
         progress,
     )

@@ -1,57 +1,34 @@
 """Fit a whole study at once."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
-from vnm_bayes.arrays import Floats, Indices
-from vnm_bayes.backends.mle import estimate
-from vnm_bayes.backends.sampling import Settings, check_run, convergence, sample
-from vnm_bayes.data.choices import Choices, check_choices
+from vnm_bayes.backends.sampling import check_run
+from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.seeds import Seed, whole_seed
-from vnm_bayes.errors import InputError, check_option, warned
+from vnm_bayes.errors import warned
 from vnm_bayes.model.assumptions import keywords_in
-from vnm_bayes.model.prior import Prior, assumed, joint_prior, sigma_range
+from vnm_bayes.model.prior import Prior
+from vnm_bayes.model.trials import Trials
 from vnm_bayes.model.utility import Family
 from vnm_bayes.model.weighting import Weighting
-from vnm_bayes.population import gibbs
-from vnm_bayes.population.density import PopulationDensity
-from vnm_bayes.population.hierarchy import Hierarchy, State, stacked
-from vnm_bayes.population.members import answering_people, check_members, group_numbers, listed
-from vnm_bayes.population.person import CRITERIA
+from vnm_bayes.population.hierarchy import Hierarchy
+from vnm_bayes.population.members import listed, study_model
+from vnm_bayes.population.person import answer_flags
 from vnm_bayes.population.posterior import PopulationDraws
+from vnm_bayes.population.regressors import Regressors
 from vnm_bayes.population.result import Population
+from vnm_bayes.population.sampling import CRITERIA, sample, worst
 from vnm_bayes.result.flags import flag
-from vnm_bayes.result.summary import shown_outcomes
-
-# Beyond either of these, full sampling takes more than a few minutes.
-MOST_PEOPLE, MOST_ANSWERS = 150, 30_000
-SETTINGS = Settings(
-    CRITERIA,
-    first_draws=500,
-    most_draws=1000,
-    tune=400,
-    target_accept=0.95,
-    most_runs=3,
-    most_doublings=2,
-    max_depth=8,
-)
-# No one's sigma is below this share of the low end of the prior's range. Otherwise people who never
-# contradict themselves drive the spread of precisions to thousands, where no sampler can move.
-FLOOR = 0.3
-# The approximate method is flagged if its chains differ by more than this in utility, or in R-hat.
-DISAGREEMENT, ROUGH_R_HAT = 0.03, 1.2
 
 
 def fit_population(
     choices: Choices,
     *,
+    formula: str | None = None,
     by: str | None = None,
-    method: str | None = None,
     shape: str | None = None,
     domain: ArrayLike | None = None,
     lipschitz: None = None,
@@ -69,24 +46,27 @@ def fit_population(
     fixed: Mapping[str, float] | None = None,
     prior: Prior | None = None,
     draws: int | None = None,
-    chains: int | None = None,
+    chains: int = 4,
     seed: Seed = None,
     progress: bool = True,
 ) -> Population:
     """Fit everyone together, so that each person's estimate borrows from the others' answers.
 
-    Each person has a curve and a precision as in `fit_bayes`. Their coordinates are normal over
-    people, with a mean for each group and one full covariance, which are learned.
+    Each person has a curve and a precision as in `fit_bayes`. In each condition, their parameters
+    are ``design row @ coefficients + their own deviation``, on the prior's normal scale. A term
+    that varies within people has an effect that varies between them. The run grows until everything
+    reported, each person included, has an R-hat of at most 1.05 and 100 effective draws.
 
     Parameters
     ----------
     choices : Choices
         With a ``person`` column.
+    formula : str, optional
+        Terms in the columns of `choices`, such as ``"age + female * cue"``, which act on the curve,
+        the noise and every parameter. A column of numbers is continuous unless wrapped in ``C()``.
     by : str, optional
-        The column that puts each person in a group, such as ``"treatment"``.
-    method : {"full", "approximate"}, optional
-        "full" samples a PyMC model with NUTS, and is the default up to 150 people and 30,000
-        answers. "approximate" is a Gibbs run of fixed length.
+        A column of groups or conditions, such as ``"treatment"``: short for the formula
+        ``"C(treatment)"``. It is paired for people who answer under several.
     shape : str, optional
         As for `fit_bayes`, for everyone. By default "increasing", as most studies have people who
         like risk.
@@ -119,12 +99,11 @@ def fit_population(
     fixed : mapping, optional
         As for `fit_mle`.
     prior : Prior, optional
-        Beliefs about a group's typical person.
+        Beliefs about the typical person.
     draws : int, optional
-        How many to keep from each chain. By default, 500 or more for "full", and 200 for
-        "approximate".
-    chains : int, optional
-        How many to run. By default, 4 for "full" and 2 for "approximate".
+        How many to keep from each chain; by default, 250. The longest run allowed grows with it.
+    chains : int
+        How many to run.
     seed : int, optional
         The same seed gives the same draws. The one used is in ``details["seed"]``.
     progress : bool
@@ -133,7 +112,7 @@ def fit_population(
     Returns
     -------
     Population
-        A mapping from person to `Fit`, with each group's typical person.
+        A mapping from person to `Fit`, with the typical person and the effects.
 
     Warns
     -----
@@ -143,108 +122,55 @@ def fit_population(
     Examples
     --------
     >>> population = vb.fit_population(study, shape="increasing", seed=1, progress=False)
-    >>> population.method, len(population)
-    ('full', 3)
+    >>> len(population)
+    3
     >>> band = population[2].band([25])
     >>> band["lower"].item() < 0.5 < band["upper"].item()
     True
     """
-    check_choices(choices)
-    if not isinstance(prior, Prior | None):
-        raise InputError(
-            f"prior= is a {type(prior).__name__}; for a population give vb.Prior(...)."
-        )
-    assumptions = assumed(prior, **keywords_in(locals()))
-    assumptions = assumptions.shaped("increasing", "most studies have people who like risk")
-    everyone = choices if domain is None else choices.on_domain(domain)
-    choices = answering_people(everyone)
-    check_members(everyone, choices)
-    people = pd.factorize(choices.column("person"))[0]
-    if method is None:
-        small = people.max() < MOST_PEOPLE and choices.answered.sum() <= MOST_ANSWERS
-        method = "full" if small else "approximate"
-    check_option("method", method, METHODS)
-    run, usual_chains = METHODS[method]
-    chains = usual_chains if chains is None else chains
+    everyone, hierarchy = study_model(choices, formula, by, domain, prior, keywords_in(locals()))
+    # The record of a run holds up to twice the draws, but in single precision.
+    check_run(draws, chains, int(np.prod(hierarchy.shape)))
+    return warned(_infer(everyone, by, hierarchy, draws, chains, whole_seed(seed), progress))
 
-    person_prior = joint_prior(prior, choices, assumptions)
-    check_run(draws, chains, person_prior.size * len(choices.people))
-    if assumptions.sigma is None:
-        person_prior = replace(
-            person_prior, floor=FLOOR * sigma_range(prior or Prior(), choices)[0]
-        )
-    hierarchy = Hierarchy(
-        person_prior.model.compile(choices, people),
-        person_prior,
-        group_numbers(choices, people, by),
-    )
-    state, flags, details = run(
-        hierarchy, shown_outcomes(choices, 8), draws, chains, whole_seed(seed), progress
-    )
-    posterior = PopulationDraws(
-        person_prior, hierarchy.groups, state._replace(people=state.people.astype(np.float32))
-    )
-    if backwards := _reversed(choices, people, hierarchy, posterior):
+
+def refit_population(population: Population, choices: Choices, progress: bool) -> Population:
+    """With the same formula, prior and seed."""
+    posterior, answers = population.uncertainty, choices[choices.answered]
+    regressors = Regressors.of(answers, posterior.regressors.formula)
+    hierarchy, seed = Hierarchy(answers, regressors, posterior.prior), population.details["seed"]
+    return _infer(choices, population.by, hierarchy, None, 2, seed, progress)
+
+
+def _infer(
+    choices: Choices,
+    by: str | None,
+    hierarchy: Hierarchy,
+    draws: int | None,
+    chains: int,
+    seed: int,
+    progress: bool,
+) -> Population:
+    """`fit_population` for a hierarchy on the answers in `choices`, without warnings."""
+    posterior, checks, own = sample(hierarchy, draws, chains, seed, progress)
+    people, flags = hierarchy.choices.people, CRITERIA.flags(checks)
+    unsettled = [person for person, one in zip(people, own, strict=True) if CRITERIA.flags(one)]
+    if unsettled and not flags:
+        flags |= flag("unsettled", people=listed(unsettled))
+    if backwards := _reversed(hierarchy.choices, posterior):
         flags |= flag("reversed_people", people=listed(backwards))
-    if person_prior.floor * np.median(posterior.typical().sample.values["precision"]) > 0.6:
-        flags |= flag("noiseless", floor=person_prior.floor)
-    return warned(Population(method, everyone, by, posterior, flags, details, progress))
+    floor = hierarchy.prior.floor
+    if floor * np.median(posterior.typical({}).sample.values["precision"]) > 0.6:
+        flags |= flag("noiseless", floor=floor)
+    return Population(choices, by, posterior, flags, worst([checks, *own]), progress)
 
 
-type Run = tuple[State, dict[str, str], dict[str, Any]]
-
-
-def _full(
-    hierarchy: Hierarchy,
-    outcomes: Floats,
-    draws: int | None,
-    chains: int,
-    seed: int,
-    progress: bool,
-) -> Run:
-    density = PopulationDensity(hierarchy, *gibbs.pilot(hierarchy, seed))
-
-    def states(points: Floats) -> State:
-        return stacked([stacked([density.state(point) for point in chain]) for chain in points])
-
-    def monitored(points: Floats) -> Floats:
-        posterior = PopulationDraws(hierarchy.prior, hierarchy.groups, states(points))
-        return np.dstack(
-            [posterior.monitored(outcomes), posterior.typical().sample.values["precision"]]
-        )
-
-    points, _, checks = sample(density, monitored, SETTINGS, draws, chains, seed, progress)
-    return states(points), CRITERIA.flags(checks), checks
-
-
-def _approximate(
-    hierarchy: Hierarchy,
-    outcomes: Floats,
-    draws: int | None,
-    chains: int,
-    seed: int,
-    progress: bool,
-) -> Run:
-    state = gibbs.sample(hierarchy, draws, chains, seed, progress)
-    series = PopulationDraws(hierarchy.prior, hierarchy.groups, state).monitored(outcomes)
-    halves = np.vstack([half.mean(axis=1) for half in np.array_split(series, 2, axis=1)])
-    apart = float(np.ptp(halves, axis=0).max())
-    checks = convergence(series) | {"disagreement": apart, "seed": seed}
-    settled = apart <= DISAGREEMENT and checks["r_hat"] <= ROUGH_R_HAT
-    return state, {} if settled else flag("unsettled", apart=apart), checks
-
-
-METHODS = {"full": (_full, 4), "approximate": (_approximate, 2)}
-
-
-def _reversed(
-    choices: Choices, people: Indices, hierarchy: Hierarchy, posterior: PopulationDraws
-) -> list[Hashable]:
+def _reversed(answers: Choices, posterior: PopulationDraws) -> list[Hashable]:
     """Those whose answers look reversed. Only people who are fitted badly are examined."""
-    null = -np.log(2) * np.bincount(people, choices.counts * choices.answered)
-    log_likelihoods = hierarchy.log_likelihoods(posterior.state.people[0, -1])
-    return [
-        choices.people[index]
-        for index in np.flatnonzero(log_likelihoods < 0.9 * null).tolist()
-        if "reversed" in estimate(choices[people == index], hierarchy.prior.assumptions).flags
-    ]
+    found, model = [], posterior.prior.model
+    for index, (person, rows) in enumerate(answers.rows_by_person().items()):
+        own, values = answers[rows], posterior.prior.values(posterior.normals(index)[0, -1])
+        fitted = model.log_likelihood(values, Trials.asked(own)).sum()
+        if fitted < -0.9 * np.log(2) * own.n_answers and "reversed" in answer_flags(own):
+            found.append(person)
+    return found

@@ -1,102 +1,161 @@
 """The model of a population.
 
-A person is a vector of *normals*: their unconstrained parameters, in units in which the prior for
-one person alone is standard normal. Then
+A person in one condition is a vector of *normals*: their unconstrained parameters, in units in
+which the prior for one person alone is standard normal. With the `Rows` of that cell,
 
-    person ~ Normal(mean of their group, covariance)
-    each group's mean ~ Normal(0, I)
-    covariance ~ InverseWishart(degrees, scale * I)
-    scale ~ Gamma(SCALE_SHAPE, rate SCALE_RATE)
+    normals = fixed @ coefficients + varying @ that person's deviations
+    coefficients ~ Normal(0, 1) for the intercept, and Normal(0, EFFECT_DEVIATION) for the rest
+    deviations ~ Normal(0, covariance)
 
-so that people are expected to differ by a third of the prior's deviation, or hardly at all.
+Every standard deviation in the covariance is half-t (Huang and Wand, 2013). The intercept's
+*leading* normals are correlated: the named parameters, and the few directions of a free-form curve
+that the questions measure best. The curve's other directions share one standard deviation. A soft
+ceiling holds the curve's standard deviations near or below 1.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import linalg
 
-from vnm_bayes.arrays import Floats, Indices, matvec
+from vnm_bayes.arrays import Floats, Indices
+from vnm_bayes.data.choices import Choices
+from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.joint_prior import JointPrior
 from vnm_bayes.model.links import LOGIT
 from vnm_bayes.model.parameter import Library
+from vnm_bayes.model.prior import Prior, joint_prior, sigma_range
 from vnm_bayes.model.trials import Trials
+from vnm_bayes.population.regressors import Regressors
 
-SCALE_SHAPE = 0.5
-SCALE_RATE = 0.5
+EFFECT_DEVIATION = 0.5
+# The half-t's degrees of freedom; and its scale for people's levels, and for their own effects.
+DEGREES, LEVEL_SCALE, EFFECT_SCALE = 4, 0.5, 0.25
+LEADING_DIRECTIONS = 4
+# On price lists, the curves' spread would otherwise run off to where each is a random staircase,
+# and no sampler can move. The penalty is for each person, as the pull is.
+CEILING = 0.5
+# No one's sigma is below this share of the low end of the prior's range. Otherwise people who never
+# contradict themselves drive the spread of precisions to thousands, where no sampler can move.
+FLOOR = 0.3
 
 
 class State(NamedTuple):
-    """The unknowns, by group or person and then by coordinate. Draws add two leading axes."""
+    """The unknowns. Draws add two leading axes.
 
-    means: Floats
+    `coefficients` has shape (fixed columns, normals), and `deviations` (people, varying columns,
+    normals). `covariance` is that of one person's deviations, flattened.
+    """
+
+    coefficients: Floats
     covariance: Floats
-    people: Floats
-
-
-def stacked(states: list[State]) -> State:
-    return State(*map(np.array, zip(*states, strict=True)))
+    deviations: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
-    """Everyone's answers, the prior for one person, and the number of each person's group."""
+    """Everyone's answers, and the prior for one person, whose `leading` normals come last."""
 
-    trials: Trials
+    choices: Choices
+    regressors: Regressors
     prior: JointPrior
-    groups: Indices
+
+    @classmethod
+    def of(
+        cls, choices: Choices, formula: str, assumptions: Assumptions, beliefs: Prior | None
+    ) -> Self:
+        """For choices that all have an answer."""
+        regressors = Regressors.of(choices, formula)
+        prior = joint_prior(beliefs, choices, assumptions)
+        if prior.root[prior.place("precision")].any():
+            prior = replace(prior, floor=FLOOR * sigma_range(beliefs or Prior(), choices)[0])
+        return cls(choices, regressors, _rotated(prior, choices))
 
     @property
-    def size(self) -> int:
-        return self.prior.size
-
-    @property
-    def degrees(self) -> int:
-        """Answers measure a concave or convex curve's many bends too poorly for a looser prior."""
-        return self.size + (8 if self.prior.assumptions.shape == "increasing" else 20)
+    def shape(self) -> tuple[int, int, int]:
+        """That of the deviations."""
+        people, width, _ = self.regressors.loadings.shape
+        return people, width, self.prior.size
 
     @cached_property
-    def members(self) -> Floats:
-        """1 where a group, in rows, holds a person."""
-        return 1.0 * (self.groups == np.arange(self.groups.max() + 1)[:, None])
-
-    def scale_given(self, trace: Any, degrees: Any) -> tuple[Any, Any]:
-        """The scale's Gamma shape and rate, given the trace of the inverse covariance."""
-        return SCALE_SHAPE + degrees * self.size / 2, SCALE_RATE + trace / 2
-
-    def log_scale_prior(self, trace: Any, degrees: Any, xp: Library = np) -> Any:
-        """The prior's term in that trace, with the scale integrated out."""
-        shape, rate = self.scale_given(trace, degrees)
-        return -shape * xp.log(rate)
-
-    def log_odds(self, people: Any, xp: Library = np) -> Any:
-        """From normals of shape (..., people, size)."""
-        return self.prior.model.log_odds(self.prior.values(people, xp), self.trials, xp)
-
-    def log_likelihoods(self, people: Floats) -> Floats:
-        """Each person's."""
-        with np.errstate(all="ignore"):
-            terms = self.prior.model.log_likelihood(self.prior.values(people), self.trials)
-        return np.nan_to_num(np.add.reduceat(terms, self._starts), nan=-np.inf)
-
-    def quadratic(self, people: Floats) -> tuple[Floats, Floats]:
-        """H and h for each person: nearby, the log-likelihood is about ``h v - v H v / 2``."""
-        log_odds = self.log_odds(people)
-        jacobian = (
-            np.array(
-                [self.log_odds(people + step) - log_odds for step in 1e-6 * np.eye(self.size)]
-            ).T
-            / 1e-6
-        )
-        _, residuals, curvatures = LOGIT.terms(log_odds, self.trials.centred, self.trials.counts)
-        scaled = np.split(jacobian * np.sqrt(curvatures)[:, None], self._starts[1:])
-        information = np.array([own.T @ own for own in scaled])
-        gradient = np.add.reduceat(jacobian * residuals[:, None], self._starts)
-        return information, gradient + matvec(information, people)
+    def leading(self) -> slice:
+        return slice(max(_curve_size(self.prior) - LEADING_DIRECTIONS, 0), self.prior.size)
 
     @cached_property
-    def _starts(self) -> Indices:
-        """Each person's first question."""
-        assert self.trials.owners is not None
-        return np.searchsorted(self.trials.owners, np.arange(len(self.groups)))
+    def scale_of(self) -> Indices:
+        """The number of the standard deviation that each of a person's deviations has."""
+        own = np.maximum(np.arange(self.prior.size) - max(self.leading.start - 1, 0), 0)
+        return (own + (own[-1] + 1) * np.arange(self.shape[1])[:, None]).ravel()
+
+    @cached_property
+    def half_t_scales(self) -> Floats:
+        """For each standard deviation."""
+        of_levels = np.arange(self.scale_of[-1] + 1) <= self.scale_of[self.prior.size - 1]
+        return np.where(of_levels, LEVEL_SCALE, EFFECT_SCALE)
+
+    @cached_property
+    def block_sizes(self) -> Floats:
+        """For each standard deviation, the size of its block of correlated normals."""
+        sizes = np.ones(len(self.half_t_scales))
+        sizes[self.scale_of[self.leading]] = self.leading.stop - self.leading.start
+        return sizes
+
+    @cached_property
+    def correlated(self) -> tuple[Indices, Indices]:
+        """The rows and columns of the covariance's entries below its diagonal that are not 0."""
+        rows, columns = np.tril_indices(self.leading.stop - self.leading.start, -1)
+        return self.leading.start + rows, self.leading.start + columns
+
+    def by_scale(self, values: Floats) -> Floats:
+        """From a value for each of a person's deviations to one for each standard deviation."""
+        return np.bincount(self.scale_of, values) / np.bincount(self.scale_of)
+
+    def scale_rates(self, precision: Floats) -> Floats:
+        """What Huang and Wand's density raises to the power ``-(DEGREES + block size) / 2``."""
+        return DEGREES * self.by_scale(precision.diagonal()) + self.half_t_scales**-2
+
+    def excesses(self, covariance: Any, xp: Library = np) -> Any:
+        """How far above 0 the log standard deviation of each of the curve's normals is."""
+        of_curve = np.arange(len(self.scale_of)) < _curve_size(self.prior)
+        return xp.maximum(xp.log(covariance.diagonal()) / 2, 0) * of_curve
+
+    def log_ceiling(self, covariance: Any, xp: Library = np) -> Any:
+        """The term that keeps people's curves from differing far more than the prior's own do."""
+        return -CEILING * self.shape[0] * (self.excesses(covariance, xp) ** 2).sum()
+
+    def means(self, coefficients: Floats) -> Floats:
+        """What each person's deviations are from: a mean for each varying column, flattened."""
+        loadings = self.regressors.loadings
+        return (loadings.reshape(-1, len(coefficients)) @ coefficients).reshape(len(loadings), -1)
+
+    @cached_property
+    def coefficient_deviations(self) -> Floats:
+        """The prior's, for each column of the design matrix."""
+        return np.append(1, np.full(self.regressors.loadings.shape[2] - 1, EFFECT_DEVIATION))
+
+
+def _curve_size(prior: JointPrior) -> int:
+    """How many of the normals, which come first, are those of a free-form curve."""
+    return 0 if prior.slopes is None else int(prior.slopes.used.sum())
+
+
+def _rotated(prior: JointPrior, choices: Choices) -> JointPrior:
+    """The same prior, with the curve's normals along the axes of their Fisher information.
+
+    That depends on the questions, and not on the answers. The best measured come last.
+    """
+    size, rng = _curve_size(prior), np.random.default_rng(0)
+    if not size:
+        return prior
+    trials = Trials.asked(choices[rng.permutation(len(choices))[:1000]])
+    steps, information = 1e-6 * np.eye(size + 1, prior.size, -1), np.zeros((size, size))
+    for person in 0.7 * rng.standard_normal((40, prior.size)):
+        log_odds = prior.model.log_odds(prior.values(person + steps), trials)
+        curvatures = LOGIT.terms(log_odds[0], trials.counts, trials.counts).curvatures
+        jacobian = (log_odds[1:] - log_odds[0]) * np.sqrt(curvatures)
+        # Each person counts alike, or else the most precise would set the axes.
+        information += jacobian @ jacobian.T / max((jacobian**2).sum(), 1e-300)
+    axes = linalg.block_diag(np.linalg.eigh(information)[1], np.eye(prior.size - size))
+    return replace(prior, root=prior.root @ axes)

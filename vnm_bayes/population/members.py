@@ -1,59 +1,66 @@
-"""Who is in a study, and in which group."""
+"""Who is in a study, and the model that a call's keywords give them."""
 
 from collections.abc import Hashable
+from typing import Any
 
-import numpy as np
-import pandas as pd
+from numpy.typing import ArrayLike
 
-from vnm_bayes.arrays import Indices
-from vnm_bayes.data.choices import Choices
+from vnm_bayes.data.choices import Choices, check_choices
 from vnm_bayes.errors import InputError, warn
+from vnm_bayes.model.prior import Beliefs, Prior, assumed
+from vnm_bayes.population.hierarchy import Hierarchy
 
 MOST_GROUPS = 20
 
 
-def answering_people(choices: Choices) -> Choices:
-    """The rows of the people who gave an answer."""
-    answering = choices[choices.answered].rows_by_person()
-    return choices[choices.column("person").isin(answering).to_numpy()]
-
-
-def check_members(choices: Choices, members: Choices) -> None:
-    if len(members.people) < 2:
+def study_model(
+    choices: Choices,
+    formula: str | None,
+    by: str | None,
+    domain: ArrayLike | None,
+    prior: Beliefs,
+    keywords: dict[str, Any],
+) -> tuple[Choices, Hierarchy]:
+    """The choices on their domain, and the hierarchy for those of them that have answers."""
+    check_choices(choices)
+    if not isinstance(prior, Prior | None):
         raise InputError(
-            f"A population needs answers from at least 2 people, not {len(members.people)}; for "
+            f"prior= is a {type(prior).__name__}; for a population give vb.Prior(...)."
+        )
+    assumptions = assumed(prior, **keywords)
+    assumptions = assumptions.shaped("increasing", "most studies have people who like risk")
+    everyone = choices if domain is None else choices.on_domain(domain)
+    answers = everyone[everyone.answered]
+    if len(answers.rows_by_person()) < 2:
+        raise InputError(
+            f"A population needs answers from at least 2 people, not {len(answers.people)}; for "
             "one person, use fit_bayes."
         )
-    if silent := sorted(set(choices.people) - set(members.people), key=str):
+    if by is not None:
+        _check_groups(answers, by, formula)
+    hierarchy = Hierarchy.of(answers, formula_of(formula, by), assumptions, prior)
+    if silent := sorted(set(everyone.people) - set(answers.people), key=str):
         warn(f"Left out, as they gave no answers: {listed(silent)}.")
+    return everyone, hierarchy
 
 
-def group_numbers(choices: Choices, people: Indices, by: str | None) -> Indices:
-    """Number each person's group, in order of appearance."""
-    if by is None:
-        return np.zeros(people.max() + 1, np.intp)
+def formula_of(formula: str | None, by: str | None) -> str:
+    if by is not None:
+        return f"C(`{by}`)"
+    return "1" if formula is None else formula
+
+
+def _check_groups(answers: Choices, by: str, formula: str | None) -> None:
     if not isinstance(by, str):
-        raise InputError(f"by={by!r} is not a column's name; combine several columns into one.")
-    codes, names = pd.factorize(choices.column(by))
-    groups = codes[np.unique(people, return_index=True)[1]]
-    if (blank := codes < 0).any():
-        row = np.flatnonzero(blank)[0]
+        raise InputError(f"by={by!r} is not a column's name; for several columns, use formula=.")
+    if formula is not None:
+        raise InputError(f"Give by= or formula=, not both; add C({by}) to the formula instead.")
+    column = answers.column(by)
+    if column.notna().all() and not 1 < column.nunique() <= MOST_GROUPS:
         raise InputError(
-            f"Person {choices.people[people[row]]!r} has a blank {by!r}; fill it in, or "
-            "select() the others."
+            f"by={by!r} needs a column with 2 to {MOST_GROUPS} values, not {column.nunique():,}. "
+            "For a continuous one, use formula=."
         )
-    if (conflicting := codes != groups[people]).any():
-        row = np.flatnonzero(conflicting)[0]
-        raise InputError(
-            f"Person {choices.people[people[row]]!r} has both {names[groups[people[row]]]} and "
-            f"{names[codes[row]]} in {by!r}, and by= needs each person in one group. Give them a "
-            "name of their own in each, or select() one."
-        )
-    if not 1 < len(names) <= MOST_GROUPS:
-        raise InputError(
-            f"by={by!r} needs a column with 2 to {MOST_GROUPS} values, not {len(names):,}."
-        )
-    return np.asarray(groups, np.intp)
 
 
 def listed(people: list[Hashable]) -> str:

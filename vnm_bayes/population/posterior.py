@@ -1,126 +1,138 @@
-"""Draws of a population, and what they say about its typical person and its spread."""
+"""Draws of a population, and what they say about its typical person and its spread.
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+Summaries are of the study's own people, and not of the normal distribution that pools them: on the
+scale of a reported quantity, that can be far more skewed than they are.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy import special
 
-from vnm_bayes.arrays import Floats, Indices
+from vnm_bayes.arrays import Floats, vecmat
 from vnm_bayes.model.joint_prior import JointPrior
+from vnm_bayes.model.parameter import Values
 from vnm_bayes.model.preferences import Preferences
 from vnm_bayes.population.hierarchy import State
+from vnm_bayes.population.measures import Measures, is_ratio
+from vnm_bayes.population.regressors import Regressors, Rows
 from vnm_bayes.result.draws import Draws
+
+# So many pairs of draw and person are worked on at a time.
+PAIRS = 5000
+
+# Arrays by name, with leading axes (chains, draws).
+type Series = dict[str, Floats]
+# Values for some of the formula's columns.
+type Setting = Mapping[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
 class PopulationDraws:
-    """`state` has leading axes (chains, draws). `groups` numbers each person's group."""
+    """`state` has leading axes (chains, draws)."""
 
     prior: JointPrior
-    groups: Indices
+    regressors: Regressors
     state: State
+    _summaries: dict[Any, Series] = field(default_factory=dict)
 
-    @cached_property
-    def shares(self) -> Floats:
-        """Each group's share of the people."""
-        return np.bincount(self.groups) / len(self.groups)
+    def normals(self, index: int, rows: Rows | None = None) -> Floats:
+        """One person's, at their own of everyone's rows; by default, in their mean condition."""
+        fixed, varying = (one[index] for one in rows or self._usual_rows)
+        return fixed @ self.state.coefficients + varying @ self.state.deviations[:, :, index]
 
-    @cached_property
-    def _normals(self) -> Floats:
-        """An even sample of a standard normal, large enough to add little to the study's error."""
-        from scipy.stats import qmc
-
-        exponent = int(np.clip(np.log2(4 * len(self.groups)), 6, 9))
-        half = special.ndtri(qmc.Sobol(self.prior.size, rng=0).random_base2(exponent))
-        half = half @ np.linalg.inv(np.linalg.cholesky(half.T @ half / len(half))).T
-        return np.vstack([half, -half])
-
-    def _simulated_members(self, group: int, chain: int) -> Floats:
-        """The whitened parameters of simulated members, with shape (draws, members, size)."""
-        roots = np.linalg.cholesky(self.state.covariance[chain])
-        return self.state.means[chain, :, group, None] + self._normals @ roots.mT
-
-    def _group_statistic(self, statistic: Callable[[Floats], Floats]) -> Floats:
-        """A statistic of simulated members, with leading axes (groups, chains, draws)."""
-        chains, groups = range(len(self.state.means)), range(len(self.shares))
-        return np.array(
-            [
-                [statistic(self._simulated_members(group, chain)) for chain in chains]
-                for group in groups
-            ]
-        )
-
-    @cached_property
-    def _mean_utilities(self) -> Floats:
-        return self._group_statistic(
-            lambda members: self.prior.values(members)["utility"].mean(axis=1)
-        )
-
-    def _mix(self, group: int | None) -> Floats:
-        return self.shares if group is None else np.eye(len(self.shares))[group]
-
-    def typical(self, group: int | None = None) -> Draws:
-        """The mean curve, at the median precision and parameters, of a group or of everyone."""
-        prior, mix = self.prior, self._mix(group)
-        centre = prior.mean + mix @ self.state.means @ prior.root.T
-        if prior.lambda_at_ends:  # the mean is then that of the losses' share of the utility
-            mean, row = prior.mean[1], prior.root[1]
-            shares = self._group_statistic(
-                lambda members: special.expit(mean + members @ row).mean(axis=1)
-            )
-            centre[..., 1] = special.logit(np.tensordot(mix, shares, 1))
-        values = prior.constrained(centre)
-        if prior.slopes is not None:
-            values["utility"] = np.tensordot(mix, self._mean_utilities, 1)
-        return Draws(Preferences(prior.model, values), prior)
-
-    def spread(self, outcomes: Floats) -> tuple[Floats, list[str]]:
-        """Deviations within groups, by chain and draw: of u at the outcomes, then of the named."""
-        model = self.prior.model
-        names = ([] if self.prior.assumptions.sigma else ["precision"]) + model.reported
-        names.sort(key=lambda name: name == "lambda")
-        ratios = ("precision", "lambda")
-
-        def variances(members: Floats) -> Floats:
-            values = self.prior.values(members)
-            named = (np.log(values[name]) if name in ratios else values[name] for name in names)
-            return np.asarray(np.dstack([model.utility(outcomes, values), *named]).var(axis=1))
-
-        deviations = np.sqrt(np.tensordot(self.shares, self._group_statistic(variances), 1))
-        return deviations, [f"log {name}" if name in ratios else name for name in names]
-
-    def monitored(self, outcomes: Floats) -> Floats:
-        """What must converge: each group's typical utility at the outcomes, and its spread."""
-        typicals = (self.typical(group).sample for group in range(len(self.shares)))
-        means = (one.model.utility(outcomes, one.values) for one in typicals)
-        return np.dstack([*means, self.spread(outcomes)[0][..., : len(outcomes)]])
-
-    def person(self, index: int) -> Draws:
-        """Their prior is the distribution of their group."""
-        normals, prior = (
-            self.state.people[:, :, index].astype(float),
-            self._predictives[self.groups[index]],
-        )
+    def person(self, index: int, setting: Setting | None = None) -> Draws:
+        """Their prior is the distribution of people like them."""
+        rows = self.regressors.by_person(setting) if setting else self._usual_rows
+        normals = self.normals(index, rows)
+        prior = self.predictive(Rows(rows.fixed[[index]], rows.varying[[index]]))
         whitened = prior.whitened(self.prior.mean + normals @ self.prior.root.T)
         sample = Preferences(prior.model, self.prior.values(normals))
         return Draws(sample, prior, -np.vecdot(whitened, whitened) / 2)
 
-    @cached_property
-    def _predictives(self) -> list[JointPrior]:
-        return [self.predictive(group) for group in range(len(self.shares))]
+    def measured(self, index: int, measures: Measures) -> Series:
+        """One person's measures."""
+        return measures(self.prior.values(self.normals(index)))
 
-    def predictive(self, group: int | None = None) -> JointPrior:
-        """The normal distribution with the moments of one more person, of a group or of any."""
-        means, mix, root = self.state.means, self._mix(group), self.prior.root
-        mean = mix @ means.mean(axis=(0, 1))
-        apart = ((means - mean) * np.sqrt(mix)[:, None]).reshape(-1, len(mean))
-        covariance = (
-            self.state.covariance.mean(axis=(0, 1)) + apart.T @ apart / means[..., 0, 0].size
-        )
-        return replace(
-            self.prior,
-            mean=self.prior.mean + root @ mean,
-            root=root @ np.linalg.cholesky(covariance),
-        )
+    def predictive(self, rows: Rows | None = None) -> JointPrior:
+        """The normal distribution with the moments of one more person, at any of these rows."""
+        fixed, varying = rows or self._usual_rows
+        (_, width, size), root = self.state.deviations.shape[2:], self.prior.root
+        mean, second_moments, covariance = self._moments
+        blocks = covariance.reshape(width, size, width, size)
+        squares = np.einsum("ab,adbe->de", fixed.T @ fixed, second_moments)
+        squares += np.einsum("ab,adbe->de", varying.T @ varying, blocks)
+        centre = fixed.mean(axis=0) @ mean
+        spread = np.linalg.cholesky(squares / len(fixed) - np.outer(centre, centre))
+        return replace(self.prior, mean=self.prior.mean + root @ centre, root=root @ spread)
+
+    def typical(self, setting: Setting) -> Draws:
+        """The people's mean curve and parameters, with their median precision."""
+        members = self._members(self.regressors.by_person(setting))
+        values = self._by_draw(_typical, members)
+        return Draws(Preferences(self.prior.model, values), self.prior)
+
+    def summary(self, setting: Setting, measures: Measures) -> Series:
+        """The people's mean of each measure, or their median."""
+        if (key := (frozenset(setting.items()), measures)) not in self._summaries:
+            members = self._members(self.regressors.by_person(setting))
+            self._summaries[key] = self._by_draw(lambda one: _typical(measures(one)), members)
+        return self._summaries[key]
+
+    def spread(self, measures: Measures) -> Series:
+        """The standard deviation of each measure, between people at the mean covariates."""
+
+        def deviations(members: Values) -> Series:
+            found = {name: measures.bounded(name, one) for name, one in measures(members).items()}
+            found.pop("precision", None)
+            logs = {name: np.log(one) for name, one in found.items() if is_ratio(name)}
+            return {
+                "log " * (name in logs) + name: one.std(axis=1, ddof=1)
+                for name, one in (found | logs).items()
+            }
+
+        if measures not in self._summaries:
+            fixed, varying = (rows.mean(axis=0, keepdims=True) for rows in self._usual_rows)
+            found = self._by_draw(deviations, self._members(Rows(fixed, varying)))
+            # From the people's deviation to that of the population of which they are a sample.
+            *shape, count = self.state.deviations.shape[:3]
+            ratios = np.sqrt((count - 1) / np.random.default_rng(0).chisquare(count - 1, shape))
+            self._summaries[measures] = {name: one * ratios for name, one in found.items()}
+        return self._summaries[measures]
+
+    def _members(self, rows: Rows) -> Iterator[Values]:
+        """Everyone at their row, in blocks of shape (draws, people).
+
+        Their deviations are centred, so that their mean is as uncertain as the population's.
+        """
+        coefficients, _, deviations = (part.reshape(-1, *part.shape[2:]) for part in self.state)
+        step = max(PAIRS // deviations.shape[1], 1)
+        for start in range(0, len(deviations), step):
+            own = deviations[start : start + step].astype(float)
+            own = vecmat(rows.varying, own - own.mean(axis=1, keepdims=True))
+            yield self.prior.values(rows.fixed @ coefficients[start : start + step] + own)
+
+    def _by_draw(self, statistic: Callable[[Values], Series], blocks: Iterable[Values]) -> Series:
+        found, shape = list(map(statistic, blocks)), self.state.coefficients.shape[:2]
+        joined = {name: np.concatenate([one[name] for one in found]) for name in found[0]}
+        return {name: one.reshape(*shape, *one.shape[1:]) for name, one in joined.items()}
+
+    @cached_property
+    def _usual_rows(self) -> Rows:
+        return self.regressors.by_person({})
+
+    @cached_property
+    def _moments(self) -> tuple[Floats, Floats, Floats]:
+        """The means over draws of the coefficients, of their products, and of the covariance."""
+        draws = self.state.coefficients.reshape(-1, *self.state.coefficients.shape[2:])
+        products = np.tensordot(draws, draws, (0, 0)) / len(draws)
+        return draws.mean(axis=0), products, self.state.covariance.mean(axis=(0, 1))
+
+
+def _typical(members: Values) -> Series:
+    return {
+        name: np.median(values, axis=1) if is_ratio(name) else values.mean(axis=1)
+        for name, values in members.items()
+    }

@@ -1,11 +1,11 @@
 """What `fit_population` returns."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,46 +14,49 @@ from numpy.typing import ArrayLike
 from vnm_bayes.arrays import Floats, Indices
 from vnm_bayes.data.choices import Choices, check_choices
 from vnm_bayes.data.domain import Domain
-from vnm_bayes.data.labels import ByLabel, find_label, label_key
+from vnm_bayes.data.labels import ByLabel, label_key
 from vnm_bayes.errors import InputError, check_level
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.joint_prior import JointPrior
+from vnm_bayes.model.preferences import Preferences
+from vnm_bayes.model.trials import Trials
 from vnm_bayes.parallel import tracked
-from vnm_bayes.population.hierarchy import State
-from vnm_bayes.population.members import answering_people
-from vnm_bayes.population.person import checked_member
-from vnm_bayes.population.posterior import PopulationDraws
-from vnm_bayes.population.tables import contrast, medians, people_table, person_row
+from vnm_bayes.population import tables
+from vnm_bayes.population.cells import by_cell
+from vnm_bayes.population.effects import effects
+from vnm_bayes.population.measures import Measures, check_stake
+from vnm_bayes.population.person import member
+from vnm_bayes.population.posterior import PopulationDraws, Setting
+from vnm_bayes.population.sampling import checked
+from vnm_bayes.population.switching import multiple_switches
 from vnm_bayes.result import display
 from vnm_bayes.result.draws import Draws
-from vnm_bayes.result.fit import Fit
-from vnm_bayes.result.fit import facts as fit_facts
+from vnm_bayes.result.fit import Fit, facts
 from vnm_bayes.result.interval import interval_name
-from vnm_bayes.result.summary import named_outcomes, typical_outcomes
 
-# The dimensions of each part of a `State`.
-DIMENSIONS = (("group", "row"), ("row", "column"), ("person", "row"))
+if TYPE_CHECKING:
+    import xarray as xr
+
 # The flags of a study that also hold for each of its people.
 PEOPLES_FLAGS = ("sampling", "noiseless")
+TYPICAL = "typical person"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Population(Mapping[Hashable, Fit]):
     """A fitted study: a mapping from person to `Fit`, and a prior for new people.
 
-    A person whose draws fail their checks, as is common after the approximate method, is sampled
-    again when asked for, with the population as prior; in a small group, they may be flagged.
+    Where people answered under several conditions, ``population[person]`` is that person in their
+    mean condition. `at` gives them in any other.
 
     Attributes
     ----------
-    method : {"full", "approximate"}
-        The sampler that was used: NUTS, or Gibbs.
     choices : Choices
         The study's rows, with those of anyone who gave no answers.
     by : str or None
         The column of groups.
     uncertainty : PopulationDraws
-        The draws of the group means, the covariance and every person.
+        The draws of the coefficients, the covariance and every person.
 
     Examples
     --------
@@ -62,14 +65,12 @@ class Population(Mapping[Hashable, Fit]):
     >>> newcomer = vb.fit_bayes(choices[-20:], prior=population, seed=1, progress=False)
     """
 
-    method: str
     choices: Choices
     by: str | None
     uncertainty: PopulationDraws
     _flags: dict[str, str]
     _details: dict[str, Any]
     _progress: bool = True
-    _fits: dict[int, Fit] = field(default_factory=dict)
 
     __hash__ = object.__hash__
     __eq__ = object.__eq__
@@ -81,7 +82,7 @@ class Population(Mapping[Hashable, Fit]):
 
     @property
     def details(self) -> Mapping[str, Any]:
-        """How the sampler was checked, and its ``seed``."""
+        """The worst ``r_hat`` and ``ess`` of all that is reported, and the ``seed``."""
         return MappingProxyType(self._details)
 
     @property
@@ -96,102 +97,221 @@ class Population(Mapping[Hashable, Fit]):
 
     @cached_property
     def predictive(self) -> JointPrior:
-        """What ``prior=population`` stands for: a person from any of the groups."""
+        """What ``prior=population`` stands for: one more person, with any member's covariates."""
         return self.uncertainty.predictive()
 
     @cached_property
     def typical(self) -> Fit:
-        """The population's mean curve, at its median precision, as a `Fit`.
+        """The people's mean curve and parameters, at their median precision, as a `Fit`.
 
-        Its intervals are for that mean, and not for a person.
+        Its intervals are for that mean, and not for a person. Its certainty equivalents and loss
+        aversion are those of this one curve; `summary` averages the people's own.
         """
-        return self._typical(self._members, None)
+        return self._typical({})
 
     @cached_property
     def groups(self) -> dict[Hashable, Fit]:
-        """`typical` for each group, in order of appearance. Empty without `by`."""
+        """`typical` at each value of `by`, in sorted order. Empty without `by`."""
         if self.by is None:
             return {}
-        codes, names = pd.factorize(self._members.column(self.by))
-        return ByLabel(
-            (name, self._typical(self._members[codes == group], group))
-            for group, name in enumerate(names.tolist())
-        )
+        levels = self.uncertainty.regressors.levels[self.by]
+        return ByLabel((level, self._typical({self.by: level})) for level in levels)
 
-    def spread(self, outcomes: ArrayLike | None = None, *, level: float = 0.9) -> pd.DataFrame:
-        """Tabulate the standard deviation between people of one group, with its interval.
+    def at(self, person: Hashable = None, **values: Any) -> Fit:
+        """Return one person, or the typical one, at some values of the formula's columns.
+
+        Parameters
+        ----------
+        person : optional
+            Whom to give. By default, the typical person, had everyone these values.
+        **values
+            As in ``cue="attend", age=30``. In any other column, people keep their own.
+
+        Returns
+        -------
+        Fit
+            With the answers that were given at those levels, if there are any.
+
+        Examples
+        --------
+        >>> population.at(person=2).sigma == population[2].sigma
+        True
+        """
+        setting = self.uncertainty.regressors.checked(values)
+        if person is None:
+            return self._typical(setting)
+        if person not in self:
+            raise InputError(f"Person {person!r} is not in this population; see list(population).")
+        return self._member(self._index[person], setting)
+
+    def summary(
+        self,
+        outcomes: ArrayLike | None = None,
+        *,
+        at: Mapping[str, Any] | None = None,
+        stake: float | None = None,
+        level: float = 0.9,
+    ) -> pd.DataFrame:
+        """Tabulate the people's mean of each quantity, or their median for a ratio.
+
+        The ratios are the precision, the noise, loss aversion and ``lambda``. The ``noise`` is
+        sigma in money: the span from the questions' median worst outcome to their median best, over
+        the log odds of choosing that best. Unlike the precision, it does not rest on the domain.
 
         Parameters
         ----------
         outcomes : array_like, optional
-            Where to give the spread of utility. By default, at the quartiles of those asked about.
+            Where to give utility. By default, at the quartiles of the outcomes asked about.
+        at : mapping, optional
+            Values of the formula's columns to give everyone, as in ``{"cue": "attend"}``.
+        stake : float, optional
+            The loss at which to give loss aversion. By default, that of `Fit.summary`.
         level : float
             The level of the intervals, between 0 and 1.
 
         Returns
         -------
         DataFrame
-            The posterior median ``estimate``, ``lower`` and ``upper``. The rows are utility at each
-            outcome, the log of the precision unless it was fixed, and any rival parameters.
+            The posterior median ``estimate``, ``lower``, ``upper`` and ``standard_error``.
+
+        Examples
+        --------
+        >>> population.summary([25]).index.tolist()
+        ['precision', 'noise', 'u(25)', 'certainty equivalent']
+        """
+        setting = self.uncertainty.regressors.checked(at or {})
+        draws = self.uncertainty.summary(setting, self._measures(outcomes, stake))
+        return tables.posterior_table(draws, level)
+
+    def spread(
+        self, outcomes: ArrayLike | None = None, *, stake: float | None = None, level: float = 0.9
+    ) -> pd.DataFrame:
+        """Tabulate the standard deviation between people who have the same covariates.
+
+        Parameters
+        ----------
+        outcomes : array_like, optional
+            Where to give utility. By default, at the quartiles of the outcomes asked about.
+        stake : float, optional
+            The loss at which to give loss aversion. By default, that of `Fit.summary`.
+        level : float
+            The level of the intervals, between 0 and 1.
+
+        Returns
+        -------
+        DataFrame
+            ``estimate``, ``lower`` and ``upper`` for the quantities of `summary`, without the
+            precision. A ratio's spread is that of its logarithm.
 
         Examples
         --------
         >>> bool(population.spread([50]).loc["u(50)", "estimate"] < 0.1)
         True
         """
-        points = named_outcomes(self._outcomes(outcomes))
-        deviations, names = self.uncertainty.spread(np.array([*points.values()]))
-        return medians(
-            dict(zip([*points, *names], np.moveaxis(deviations, -1, 0), strict=True)), level
-        )
+        draws = self.uncertainty.spread(self._measures(outcomes, stake))
+        return tables.posterior_table(draws, level).drop(columns="standard_error")
 
-    def contrasts(
-        self, outcomes: ArrayLike | None = None, *, baseline: Hashable = None, level: float = 0.9
+    def effects(
+        self,
+        outcomes: ArrayLike | None = None,
+        *,
+        baseline: Mapping[str, Hashable] | None = None,
+        stake: float | None = None,
+        level: float = 0.9,
     ) -> pd.DataFrame:
-        """Tabulate how each group's typical person differs from a baseline group's.
+        """Tabulate how each term of the formula changes what `summary` shows.
 
-        Parameters
-        ----------
-        outcomes : array_like, optional
-            Where to compare utility. By default, at the quartiles of those asked about.
-        baseline : optional
-            The group to subtract. By default, the first.
-        level : float
-            The level of the intervals, between 0 and 1.
-
-        Returns
-        -------
-        DataFrame
-            By group and quantity: the median difference, its interval, and the posterior
-            probability that it is ``positive``. The quantities are those of `Fit.summary`.
-        """
-        if self.by is None:
-            raise InputError("There are no groups; fit again with by= naming their column.")
-        names, points = list(self.groups), self._outcomes(outcomes)
-        base = 0 if baseline is None else find_label(names, baseline, self.by)[0]
-        typicals = list(self.groups.values())
-        tables = {
-            f"{names[group]} - {names[base]}": contrast(typical, typicals[base], points, level)
-            for group, typical in enumerate(typicals)
-            if group != base
-        }
-        return pd.concat(tables, names=[self.by])
-
-    def to_frame(self, outcomes: ArrayLike | None = None, *, level: float = 0.9) -> pd.DataFrame:
-        """Tabulate each person's group, ``answers``, `Fit.summary` and ``flags``.
+        These are average marginal effects. A level, as in ``cue[regulate]``, is compared with its
+        baseline, and a continuous column's effect is per unit. An interaction, as in
+        ``age:cue[regulate]``, is how much the one changes the other's effect.
 
         Parameters
         ----------
         outcomes : array_like, optional
             Where to give utility. By default, at the quartiles of the outcomes asked about.
+        baseline : mapping, optional
+            For any categorical column, the level to subtract. By default, the first when sorted.
+        stake : float, optional
+            The loss at which to give loss aversion. By default, that of `Fit.summary`.
         level : float
             The level of the intervals, between 0 and 1.
 
         Returns
         -------
         DataFrame
-            A row for each person. Each quantity has its estimate, then ``lower`` and ``upper``
-            columns.
+            By ``term`` and ``quantity``: the columns of `summary`, and the posterior probability
+            that the effect is ``positive``. An effect of 0.1 on ``log noise`` is about 10% more.
+
+        Examples
+        --------
+        >>> halves = study.with_columns(pd.DataFrame({"late": np.arange(600) >= 300}))
+        >>> fit = vb.fit_population(halves, formula="late", family="crra", seed=1, progress=False)
+        >>> fit.effects([25]).index[:2].tolist()
+        [('late[True]', 'log noise'), ('late[True]', 'u(25)')]
+        """
+        regressors, baseline = self.uncertainty.regressors, {} if baseline is None else baseline
+        if not regressors.terms:
+            raise InputError("There are no terms; fit again with formula= or by= naming columns.")
+        measures = self._measures(outcomes, stake)
+        terms = effects(self.uncertainty, measures, regressors.baselines(baseline))
+        found = {term: tables.differences_table(draws, level) for term, draws in terms.items()}
+        return pd.concat(found, names=["term"])
+
+    def contrasts(
+        self,
+        outcomes: ArrayLike | None = None,
+        *,
+        baseline: Hashable = None,
+        stake: float | None = None,
+        level: float = 0.9,
+    ) -> pd.DataFrame:
+        """Tabulate how each value of `by` differs from a baseline; paired, where people met both.
+
+        Parameters
+        ----------
+        outcomes : array_like, optional
+            Where to give utility. By default, at the quartiles of the outcomes asked about.
+        baseline : optional
+            The group to subtract. By default, the first when sorted.
+        stake : float, optional
+            The loss at which to give loss aversion. By default, that of `Fit.summary`.
+        level : float
+            The level of the intervals, between 0 and 1.
+
+        Returns
+        -------
+        DataFrame
+            That of `effects`, with labels such as ``"treated - control"``.
+        """
+        if self.by is None:
+            raise InputError("There are no groups; use effects(), or fit again with by=.")
+        regressors = self.uncertainty.regressors
+        levels = regressors.levels[self.by]
+        base = regressors.checked({self.by: levels[0] if baseline is None else baseline})
+        table = self.effects(outcomes, baseline=base, stake=stake, level=level)
+        labels = {f"{self.by}[{one}]": f"{one} - {base[self.by]}" for one in levels}
+        return table.rename(labels, level="term").rename_axis([self.by, "quantity"])
+
+    def to_frame(
+        self, outcomes: ArrayLike | None = None, *, stake: float | None = None, level: float = 0.9
+    ) -> pd.DataFrame:
+        """Tabulate each person's covariates, `Fit.summary`, ``log-likelihood`` and ``flags``.
+
+        Parameters
+        ----------
+        outcomes : array_like, optional
+            Where to give utility. By default, at the quartiles of the outcomes asked about.
+        stake : float, optional
+            The loss at which to give loss aversion. By default, that of `Fit.summary`.
+        level : float
+            The level of the intervals, between 0 and 1.
+
+        Returns
+        -------
+        DataFrame
+            A row for each person. Each quantity has its estimate, then ``lower``, ``upper`` and
+            ``se``, the standard error that the interval's width implies. If there are price lists,
+            ``multiple switches`` counts those in which the person switches more than once.
 
         Examples
         --------
@@ -201,27 +321,27 @@ class Population(Mapping[Hashable, Fit]):
         True
         """
         check_level(level)
-        people = tracked(self, "People", self._progress)
-        points = self._outcomes(outcomes)
-        rows = [person_row(_uncached_copy(self[person]), points, level) for person in people]
-        table = people_table(rows, self, interval_name(Draws.kind, level)).drop(
-            columns=["shape", "error"]
-        )
-        if self.by is not None:
-            table.insert(
-                0, self.by, pd.Index(self.groups)[self.uncertainty.groups], allow_duplicates=True
-            )
+        points = np.array(self._measures(outcomes, stake).outcomes)
+        people = tracked(self.values(), "People", self._progress)
+        rows = [tables.person_row(fit, points, stake, level) for fit in people]
+        table = tables.people_table(rows, self, self._switches, interval_name(Draws.kind, level))
+        table = table.drop(columns=["shape", "error"])
+        if len(self.uncertainty.regressors.table) > len(self):
+            table["log-likelihood"] = _log_likelihoods(self)
+        for place, (name, column) in enumerate(self.uncertainty.regressors.between.items()):
+            table.insert(place, name, column.array, allow_duplicates=True)
         return table
 
     def predict(self, choices: Choices | None = None) -> Floats:
-        """Return the probability of A in each row, for the person whom that row names.
+        """Return the probability of A in each row, for the person and condition that it names.
 
         Someone who was left out for giving no answers is predicted as any new person would be.
 
         Parameters
         ----------
         choices : Choices, optional
-            Questions inside the domain, with a ``person`` column. By default, the study's own.
+            Questions inside the domain, with a ``person`` column and any of the formula's that
+            vary within people. By default, the study's own.
 
         Returns
         -------
@@ -235,19 +355,48 @@ class Population(Mapping[Hashable, Fit]):
         """
         choices = self.choices if choices is None else choices
         check_choices(choices)
-        choices, chances = choices.on_domain(self.domain), np.empty(len(choices))
-        for person, rows in tracked(choices.rows_by_person().items(), "People", self._progress):
-            if person in self:
-                values = self[person].uncertainty.people.values
-            elif label_key(person) in map(label_key, self.choices.people):
-                values = self.predictive.draw(2000, np.random.default_rng(0))
-            else:
+        known = set(map(label_key, self.choices.people))
+        for person in choices.people:
+            if label_key(person) not in known:
                 raise InputError(
                     f"Person {person!r} is not in this population; for someone new, use "
                     "fit_bayes(their_choices, prior=population)."
                 )
-            chances[rows] = self.predictive.model.predict(values, choices[rows])
+        choices, chances = choices.on_domain(self.domain), np.empty(len(choices))
+        for rows, draws in draws_by_cell(self, choices):
+            chances[rows] = draws.model.predict(draws.values, choices[rows])
         return chances
+
+    def to_datatree(
+        self, outcomes: ArrayLike | None = None, *, pointwise: bool = True
+    ) -> "xr.DataTree":
+        """Export for ArviZ.
+
+        The ``posterior`` has the draws behind the tables: ``typical``, ``spread``, ``effects`` and
+        ``people``. ``observed_data`` has each answer, and ``constant_data`` its ``respondent``.
+
+        Parameters
+        ----------
+        outcomes : array_like, optional
+            Where to give utility. By default, at the quartiles of the outcomes asked about.
+        pointwise : bool
+            Whether to include ``log_likelihood`` and ``posterior_predictive``, which have a value
+            for each draw and answer.
+
+        Returns
+        -------
+        xarray.DataTree
+            With those groups.
+
+        Examples
+        --------
+        >>> population.to_datatree()["posterior"]["people"].dims
+        ('chain', 'draw', 'person', 'quantity')
+        """
+        from vnm_bayes.population.export import datatree
+
+        cells = (lambda answers: draws_by_cell(self, answers)) if pointwise else None
+        return datatree(self.uncertainty, self._measures(outcomes, None), self._answers, cells)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one netCDF file that `load` reads back. An existing file is replaced atomically.
@@ -263,45 +412,26 @@ class Population(Mapping[Hashable, Fit]):
         >>> vb.load(folder / "study.nc")[1].sigma == population[1].sigma
         True
         """
-        import xarray as xr
+        from vnm_bayes.population import storage
 
-        from vnm_bayes.result import netcdf
-
-        posterior = self.uncertainty
-        facts = {
-            "method": self.method,
-            "by": self.by,
-            "assumptions": self.assumptions.to_json(),
-            "flags": self._flags,
-            "details": self._details,
-        }
-        parts = zip(State._fields, DIMENSIONS, posterior.state, strict=True)
-        draws = {name: (("chain", "draw", *dims), values) for name, dims, values in parts}
-        groups = {
-            "choices": netcdf.choices_group(self.choices),
-            "joint_prior": netcdf.prior_group(posterior.prior),
-            "draws": xr.Dataset(draws | {"groups": ("person", posterior.groups)}),
-        }
-        netcdf.write(path, "Population", groups, facts)
+        facts = {"by": self.by, "flags": self._flags, "details": self._details}
+        storage.write(path, self.choices, self.uncertainty, facts)
 
     def __getitem__(self, person: Hashable) -> Fit:
-        index = self._index[person]
-        if index not in self._fits:
-            self._fits[index] = self._sampled(index)
-        return self._fits[index]
+        return self._member(self._index[person], {})
 
     def __contains__(self, person: object) -> bool:
         return person in self._index
 
     def __iter__(self) -> Iterator[Hashable]:
-        return iter(self._members.people)
+        return iter(self._answers.people)
 
     def __len__(self) -> int:
         return len(self._index)
 
     @cached_property
-    def _members(self) -> Choices:
-        return answering_people(self.choices)
+    def _answers(self) -> Choices:
+        return self.choices[self.choices.answered]
 
     @cached_property
     def _index(self) -> ByLabel[int]:
@@ -309,54 +439,82 @@ class Population(Mapping[Hashable, Fit]):
 
     @cached_property
     def _rows(self) -> list[Indices]:
-        return list(self._members.rows_by_person().values())
+        return list(self._answers.rows_by_person().values())
 
-    def _sampled(self, index: int) -> Fit:
-        choices, seed = self._members[self._rows[index]], self._details["seed"]
-        fit = checked_member(choices, self.uncertainty, index, seed)
+    @cached_property
+    def _switches(self) -> pd.Series:
+        return multiple_switches(self._answers, self.uncertainty.regressors.cells)
+
+    @cached_property
+    def _usual_measures(self) -> Measures:
+        return Measures.of(self.uncertainty.prior.model, self._answers)
+
+    def _measures(self, outcomes: ArrayLike | None, stake: float | None) -> Measures:
+        measures = replace(self._usual_measures, stake=stake)
+        if stake is not None:
+            check_stake(stake, self.domain)
+        if outcomes is None:
+            return measures
+        return replace(measures, outcomes=tuple(self.domain.check(outcomes).ravel()))
+
+    def _member(self, index: int, setting: Setting) -> Fit:
+        draws, measures = self.uncertainty.person(index, setting), self._usual_measures
+        checks = checked(measures(draws.sample.values), measures) | {"seed": self._details["seed"]}
+        fit = member(self._answers_at(self._rows[index], setting), draws, self.assumptions, checks)
         shared = {code: self._flags[code] for code in PEOPLES_FLAGS if code in self._flags}
         return replace(fit, _flags={**shared, **fit.flags})
 
-    def _typical(self, choices: Choices, group: int | None) -> Fit:
-        draws = self.uncertainty.typical(group)
-        return Fit(
-            "typical person", choices.pooled(), self.assumptions, draws, self._flags, self._details
-        )
+    def _typical(self, setting: Setting) -> Fit:
+        choices = self._answers_at(np.arange(len(self._answers)), setting).pooled()
+        draws = self.uncertainty.typical(setting)
+        return Fit(TYPICAL, choices, self.assumptions, draws, self._flags, self._details)
 
-    def _outcomes(self, outcomes: ArrayLike | None) -> Floats:
-        return (
-            typical_outcomes(self._members)
-            if outcomes is None
-            else self.domain.check(outcomes).ravel()
-        )
+    def _answers_at(self, rows: Indices, setting: Setting) -> Choices:
+        """Those of some rows that were given at a setting's levels; or all, if none was."""
+        matching = rows[self.uncertainty.regressors.matching(setting, rows)]
+        return self._answers[matching if matching.size else rows]
 
     def __repr__(self) -> str:
-        return display.text_table(*facts(self), self.flags)
+        return display.text_table(*_facts(self), self.flags)
 
     def _repr_html_(self) -> str:
-        return display.html_table(*facts(self), self.flags)
+        return display.html_table(*_facts(self), self.flags)
 
 
-def _uncached_copy(fit: Fit) -> Fit:
-    """A copy to cache curves on, as those of thousands of people would fill the memory."""
-    draws = fit.uncertainty
-    assert isinstance(draws, Draws)
-    return replace(fit, uncertainty=replace(draws, sample=replace(draws.sample)))
+def draws_by_cell(
+    population: Population, choices: Choices, rng: np.random.Generator | None = None
+) -> Iterator[tuple[Indices, Preferences]]:
+    """The rows of one person in one condition, with their draws. Anyone new is drawn afresh."""
+    indices = np.array([population._index.get(person, -1) for person in choices.rows_by_person()])
+    cells = by_cell(population.uncertainty, choices, indices, rng or np.random.default_rng(0))
+    return iter(tracked(cells, "People and conditions", population._progress))
 
 
-def facts(population: Population) -> tuple[str, dict[str, str]]:
-    typical = fit_facts(population.typical)[1]
-    sizes = zip(population.groups, np.bincount(population.uncertainty.groups), strict=False)
+def _log_likelihoods(population: Population) -> Floats:
+    """Each person's, at their estimate in each condition."""
+    answers, terms = population._answers, np.empty(len(population._answers))
+    for rows, draws in draws_by_cell(population, answers):
+        point = Draws(draws).point
+        terms[rows] = point.model.log_likelihood(point.values, Trials.asked(answers[rows]))
+    return np.array([terms[rows].sum() for rows in population._rows])
+
+
+def _facts(population: Population) -> tuple[str, dict[str, str]]:
+    typical, regressors = facts(population.typical)[1], population.uncertainty.regressors
+    answers, switches, by = population.choices.n_answers, population._switches, population.by
+    sizes = {} if by is None else regressors.table[by].value_counts()[regressors.levels[by]]
     spread = population.spread()["estimate"]
-    answers = population.choices.n_answers
     rows = {
         "answers": f"{answers:,.10g} by {len(population):,} people on {population.domain}",
-        "groups": ", ".join(f"{name} ({size:,})" for name, size in sizes),
+        "formula": regressors.formula if regressors.terms and by is None else "",
+        "groups": ", ".join(f"{name} ({size:,})" for name, size in sizes.items()),
+        "within people": ", ".join(regressors.table.columns.difference(regressors.between.columns)),
+        "multiple switchers": "" if switches.empty else f"{(switches > 0).sum():,}",
         "typical utility": typical.get("utility", ""),
         "typical parameters": typical.get("parameters", ""),
         "typical noise": typical["noise"],
         "spread": ", ".join(f"{name} {value:.2g}" for name, value in spread.items()),
         "checks": typical["checks"],
     }
-    heading = f"Population: {population.method} sampling, {population.assumptions}"
+    heading = f"Population: {population.assumptions}"
     return heading, {name: value for name, value in rows.items() if value}

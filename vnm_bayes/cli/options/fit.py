@@ -25,8 +25,12 @@ def add_fit(command: argparse.ArgumentParser) -> None:
         help="keep only these rows",
     )
     add("--pooled", action="store_true", help="fit one curve to everyone")
-    add("--by", metavar="COLUMN", help="in a study, compare the groups in this column")
-    add("--sampling", choices=["full", "approximate"], help="for a study; by default, by its size")
+
+    add = command.add_argument_group("a study").add_argument
+    add("--by", metavar="COLUMN", help="compare the groups or conditions in this column")
+    add("--formula", metavar="TERMS", help="estimate effects, as in 'age + female * cue'")
+    add("--baseline", type=selection, metavar="COLUMN=VALUE", help="default: the first, sorted")
+    add("--stake", type=float, help="the loss at which to give loss aversion")
 
     add_assumptions(command)
 

@@ -1,0 +1,102 @@
+"""What a study reports of each person."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from vnm_bayes.arrays import Floats
+from vnm_bayes.data.choices import Choices
+from vnm_bayes.data.domain import Domain
+from vnm_bayes.errors import InputError, check_positive
+from vnm_bayes.model.model import Model
+from vnm_bayes.model.parameter import Values
+from vnm_bayes.model.preferences import Preferences
+from vnm_bayes.result import summary
+from vnm_bayes.result.interval import number
+
+LOSS_AVERSION = "loss aversion at"
+# Thousands of people are measured in each draw, so a family's curve gets only about so many knots.
+KNOTS = 60
+
+
+def is_ratio(name: str) -> bool:
+    """The typical ratio is the people's median, and its spread is that of its logarithm."""
+    return name in ("precision", "noise", "lambda") or name.startswith(LOSS_AVERSION)
+
+
+def check_stake(stake: float, domain: Domain) -> None:
+    check_positive("stake", stake)
+    if not domain.low <= -stake < 0 < domain.high:
+        raise InputError(
+            f"Loss aversion at stake={stake:g} needs the loss {-stake:g} and some gains inside "
+            f"the domain, which is {domain}. Use a smaller stake, or ask about losses."
+        )
+
+
+def with_stake[T](rows: dict[str, T], stake: float, loss_aversion: T) -> dict[str, T]:
+    """Rows of a summary, with their loss aversion replaced by that at another stake."""
+    kept = {name: row for name, row in rows.items() if not name.startswith(LOSS_AVERSION)}
+    return kept | {f"{LOSS_AVERSION} {number(stake)}": loss_aversion}
+
+
+@dataclass(frozen=True)
+class Measures:
+    """The rows of `Fit.summary`, and the ``noise``: sigma in money, over a usual question.
+
+    `usual` has the median worst and best outcome of the questions. The precision is that of the
+    whole domain, so it rests on parts of the curve that no one was asked about. The noise does not.
+    """
+
+    model: Model
+    outcomes: tuple[float, ...]
+    usual: tuple[float, float]
+    stake: float | None = None
+
+    @classmethod
+    def of(cls, model: Model, choices: Choices) -> Self:
+        ends = np.array([choices.outcomes.min(axis=(1, 2)), choices.outcomes.max(axis=(1, 2))])
+        ends = ends[:, ends[0] < ends[1]]
+        worst, best = np.median(ends, axis=1) if ends.size else choices.domain
+        return cls(model, tuple(summary.typical_outcomes(choices)), (worst, best))
+
+    def __call__(self, values: Values) -> dict[str, Floats]:
+        """Each measure of a stack of people."""
+        heights = self.model.utility(self._coarse.utility.knots, values)
+        heights = np.broadcast_to(heights, (*values["precision"].shape, heights.shape[-1]))
+        people, found = Preferences(self._coarse, {**values, "utility": heights}), {}
+        if not self.model.parameter("precision", "").fixed:
+            span = np.diff(people.curves(np.array(self.usual)))[..., 0].clip(1e-12)
+            log_odds = values["precision"] * span ** (1 - values.get("context", 0))
+            found = {"precision": values["precision"], "noise": np.ptp(self.usual) / log_odds}
+        found |= {name: quantity(people) for name, quantity in self._quantities.items()}
+        return found | {name: values[name] for name in self.model.reported}
+
+    def bounded(self, name: str, values: Floats) -> Floats:
+        """Loss aversion is infinite beyond the domain; here it stops at the domain's end."""
+        if not name.startswith(LOSS_AVERSION):
+            return values
+        return values.clip(1e-3, self._domain.high / self._quantities[name].unit)
+
+    @cached_property
+    def _domain(self) -> Domain:
+        return Domain(*self.model.utility.knots[[0, -1]].tolist())
+
+    @cached_property
+    def _quantities(self) -> dict[str, Any]:
+        found = summary.quantities(self.model, self._domain, np.array(self.outcomes))
+        if self.stake is None:
+            return found
+        return with_stake(
+            found, self.stake, summary._offsetting(self.model, self._domain, self.stake)
+        )
+
+    @cached_property
+    def _coarse(self) -> Model:
+        if self.model.free_form:
+            return self.model
+        knots = self.model.utility.knots
+        exact = [quantity.points for quantity in self._quantities.values()]
+        some = [knots[:: 1 + len(knots) // KNOTS], np.array(self.usual), *exact]
+        return self.model.on_knots(np.unique(np.concatenate(some)))
