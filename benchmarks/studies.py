@@ -1,156 +1,172 @@
-"""Whole studies: python benchmarks/studies.py [held_out|agreement|groups|timing]."""
+"""Whole studies: python benchmarks/studies.py [settling|seeds|published|held_out|coverage].
 
+STUDIES=narps,tom2007 keeps to some of them. With FITS=folder, fits are saved there and used again.
+"""
+
+import os
+import resource
 import time
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
-from common import STUDIES, quiet, run_all, run_sections, show, simulated_study, study
+from common import STUDIES, data_folder, quiet, run_sections, show
+from scipy import special
 
 import vnm_bayes as vb
 
-# Sampling people one by one is slow, so every column is scored on at most this many of them.
-SCORED = 64
-ALONE = {
-    "MLE": (vb.fit_mle, {"shape": "increasing"}),
-    "posterior": (vb.fit_bayes, {"shape": "increasing"}),
-    "power posterior": (vb.fit_bayes, {"family": "crra"}),
+ALL_PARTS = {"weighting": "prelec", "lapse": True, "bias": True, "context": True}
+# By label: the file, and the keywords of its fit.
+CASES = {name: (name, {}) for name in ("bland2026", *STUDIES, "pedroni2017")} | {
+    "andersen2008": ("andersen2008", {"formula": "female"}),
+    "frydman_jin2022": ("frydman_jin2022", {"by": "high"}),
+    "garcia2022 concave": ("garcia2022", {"shape": "concave"}),
+    "rieskamp2008 all parts": ("rieskamp2008", ALL_PARTS),
+    "zhou_hey2018 all parts": ("zhou_hey2018", ALL_PARTS),
 }
-TOGETHER = {"population": {"shape": "increasing"}, "power population": {"family": "crra"}}
+MODELS = {"paper's": {}, "all parts": ALL_PARTS, "prospect": ALL_PARTS | {"family": "prospect"}}
+
+
+def chosen(labels):
+    wanted = os.environ.get("STUDIES")
+    return list(labels) if wanted is None else [one for one in wanted.split(",") if one in labels]
+
+
+def study(name):
+    return vb.read_choices(next(data_folder().glob(f"*/{name}.csv")))
+
+
+def fitted(label, seed=1):
+    """A default fit, and the processor seconds that it took, if it was not saved before."""
+    name, options = CASES[label]
+    path = Path(os.environ["FITS"], f"{label} {seed}.nc") if "FITS" in os.environ else None
+    if path and path.exists():
+        return vb.load(path), np.nan
+    choices, start = study(name), time.process_time()
+    population = vb.fit_population(choices, **options, seed=seed)
+    seconds = time.process_time() - start
+    if path:
+        population.save(path)
+    return population, seconds
+
+
+def settling():
+    for label in chosen(CASES):
+        population, seconds = fitted(label)
+        row = {"people": len(population), "CPU s": seconds, **population.details}
+        row["peak GB so far"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        show("A default fit", pd.DataFrame([row | {"flags": [*population.flags]}], [label]))
+
+
+def figures(population):
+    """Every estimate with its interval, as columns of one table."""
+    tables = [population.summary(), population.spread()]
+    if population.uncertainty.regressors.terms:
+        tables.append(population.effects().droplevel("term"))
+    people = population.to_frame()
+    for name in people.filter(regex=" lower$").columns.str.removesuffix(" lower"):
+        own = people[[name, f"{name} lower", f"{name} upper"]]
+        tables.append(pd.DataFrame(own.to_numpy(), [name] * len(own), tables[0].columns[:3]))
+    return pd.concat(tables).iloc[:, :3]
+
+
+def seeds():
+    for label in chosen(CASES):
+        one, other = (figures(fitted(label, seed)[0]) for seed in (1, 2))
+        widths = (one["upper"] - one["lower"] + other["upper"] - other["lower"].to_numpy()) / 2
+        allowed = np.fmax(widths / 5, 0.01 * one.index.str.startswith("u(")).to_numpy()
+        agree = np.isclose(one, other, rtol=0, atol=np.nan_to_num(allowed)[:, None])
+        row = {"figures": agree.size, "agree": agree.mean()}
+        show("Two seeds", pd.DataFrame([row], [label]))
+
+
+def published():
+    for label in chosen(["frydman_jin2022", "andersen2008"]):
+        show(label, fitted(label)[0].effects())
 
 
 def split(name):
-    """Three quarters of each person's answers, and the rest."""
+    """Three quarters of each person's answers, and the rest; for at most 400 people."""
     choices = study(name)
     choices = choices[choices.answered]
+    choices = choices[choices.column("person").isin(choices.people[:400]).to_numpy()]
     order = pd.Series(np.random.default_rng(7).random(len(choices)))
-    held = (order.groupby(choices.column("person")).rank(pct=True) > 0.75).to_numpy()
+    ranks = order.groupby(choices.column("person"))
+    held = (ranks.rank() > np.ceil(0.75 * ranks.transform("size"))).to_numpy()
     return choices[~held], choices[held]
 
 
-def losses(chances, choices):
-    return -np.log(np.where(choices.answers == 1, chances, 1 - chances).clip(1e-6))
-
-
-def alone(seen, unseen):
-    row = {"answers": len(unseen)}
-    for name, (fit, options) in ALONE.items():
-        sampling = (
-            {} if fit is vb.fit_mle else {"chains": 2, "draws": 500, "seed": 1, "progress": False}
-        )
-        row[name] = losses(fit(seen, **options, **sampling).predict(unseen), unseen).sum()
-    return [row]
-
-
 def held_out():
-    rows = {}
-    for name in STUDIES:
+    """Predictions settle long before intervals do, so these are 2 chains of the shortest run."""
+    for name in chosen(STUDIES):
         seen, unseen = split(name)
-        people = np.random.default_rng(0).permutation(unseen.people)[:SCORED]
-        pairs = [(seen.select(person=one), unseen.select(person=one)) for one in people]
-        table, notes = run_all(alone, pairs), {}
-        for column, options in TOGETHER.items():
-            start = time.perf_counter()
-            population = vb.fit_population(seen, **options, seed=1, progress=False)
-            notes[f"{column}: how"] = (
-                f"{population.method} {time.perf_counter() - start:.0f} s {[*population.flags]}"
-            )
-            table[column] = [losses(population.predict(own), own).sum() for _, own in pairs]
-        lead = table["power posterior"] - table["population"]
-        error = lead.std() * np.sqrt(len(lead)) / table["answers"].sum()
-        rows[name] = {
-            **table.sum().iloc[1:] / table["answers"].sum(),
-            "error of the lead": error,
-            **notes,
-        }
-        show("Log-loss of held-out answers", pd.DataFrame(rows).T.infer_objects().tail(1))
-
-
-def agreement():
-    rows = {}
-    for name in STUDIES[:-1]:
-        seen, unseen = split(name)
-        full, rough = (
-            vb.fit_population(seen, shape="increasing", method=method, seed=1, progress=False)
-            for method in ("full", "approximate")
-        )
-        chances = [one.predict(unseen) for one in (full, rough)]
+        losses = {}
+        for label, options in MODELS.items():
+            with mock.patch("vnm_bayes.population.sampling.MOST_SWEEPS", 1):
+                population = vb.fit_population(
+                    seen, **options, draws=200, chains=2, seed=1, progress=False
+                )
+            chances = population.predict(unseen)
+            losses[label] = -np.log(np.where(unseen.answers == 1, chances, 1 - chances).clip(1e-6))
+        table = pd.DataFrame(losses)
+        lead = table["paper's"] - table["all parts"]
+        by_person = (lead - lead.mean()).groupby(unseen.column("person")).sum()
         row = {
-            "loss, full": losses(chances[0], unseen).mean(),
-            "loss, approximate": losses(chances[1], unseen).mean(),
+            **table.mean(),
+            "lead": lead.mean(),
+            "its error": by_person.std() * np.sqrt(len(by_person)) / len(lead),
+            "share": lead.mean() / table["paper's"].mean(),
         }
-        row["P(A) apart"] = np.abs(chances[0] - chances[1]).mean()
-        points, some = np.quantile(np.unique(seen.outcomes), [0.25, 0.5, 0.75]), list(full)[:16]
-        for what, bands in {
-            "typical": lambda one, points=points: one.typical.band(points),
-            "people": lambda one, points=points, some=some: pd.concat(
-                [one[who].band(points) for who in some]
-            ),
-        }.items():
-            ends = [bands(one)[["lower", "upper"]].to_numpy() for one in (full, rough)]
-            row[f"{what}: ends apart"] = np.abs(ends[0] - ends[1]).mean()
-            row[f"{what}: width ratio"] = np.diff(ends[1]).mean() / np.diff(ends[0]).mean()
-        rows[name] = row | {"flags": " ".join(rough.flags)}
-        show(
-            "The approximate method against the full", pd.DataFrame(rows).T.infer_objects().tail(1)
-        )
+        show("Log-loss of held-out answers", pd.DataFrame([row], [name]))
 
 
-def groups(runs=20):
-    crowd = np.random.default_rng(0).lognormal(0, 0.3, 10**6)
+def simulated(questions, rng, people=20):
+    """CRRA people with r ~ N(0.3, 0.6), linear in age and in a cue whose effect varies."""
+    tables = []
+    for person in range(people):
+        age, coin = rng.uniform(-1, 1), person % 2
+        level, effect = rng.normal(0.3, 0.6) + 0.3 * age, rng.normal(0.2, 0.2)
+        noise = 0.05 * rng.lognormal(0, 0.4)
+        for cue in (0, 1):
+            power = 1 - level - effect * (cue - 0.5)
+            low, high = special.boxcox(questions.domain, power)
+            answers = vb.simulate(
+                lambda x, power=power: special.boxcox(x, power),
+                sigma=noise * (high - low),
+                questions=questions,
+                seed=rng,
+            )
+            tables.append(answers.to_frame().assign(person=person, age=age, coin=coin, cue=cue))
+    return vb.read_choices(pd.concat(tables))
+
+
+def coverage(runs=40):
+    everyone = study("andersen2008")
+    fullest = max(everyone.rows_by_person().values(), key=len)
     rows = []
-    for exponents, seed in [
-        (pair, run) for pair in ((0.8, 0.5), (0.6, 0.6)) for run in range(runs)
-    ]:
-        choices, own = simulated_study(exponents, seed)
+    for run in range(runs):
+        choices = simulated(everyone[fullest], np.random.default_rng(run))
         population = vb.fit_population(
-            choices, by="group", shape="increasing", draws=250, seed=1, progress=False
+            choices, formula="age + coin + cue", family="crra", chains=2, seed=1, progress=False
         )
-        people = 0.25 ** np.outer(exponents, crowd)
-        truth, spread = np.diff(people.mean(axis=1)).item(), np.sqrt(people.var(axis=1).mean())
-        found, table = population.contrasts([25]).iloc[1], population.to_frame([25])
-        rows.append(
-            {
-                "planted": truth,
-                "estimate": found["estimate"],
-                "covered": found["lower"] < truth < found["upper"],
-                "found": not found["lower"] < 0 < found["upper"],
-                "spread covered": np.prod(population.spread([25]).iloc[0, 1:] - spread) < 0,
-                "people covered": (
-                    (table["u(25) lower"] < own) & (own < table["u(25) upper"])
-                ).mean(),
-            }
-        )
-    show(
-        f"The difference in u(25), at 90%, over {runs} studies",
-        pd.DataFrame(rows).groupby("planted").mean(),
-    )
-
-
-def timing():
-    rows = {}
-    vb.fit_population(simulated_study([0.6], 0, 3, 20)[0], draws=20, progress=False)
-    cases = {"30 by 180, simulated": simulated_study([0.6], 99, 30)[0]} | {
-        name: study(name) for name in ("tom2007", "rieskamp2008", "cappelen2019")
-    }
-    for name, choices in cases.items():
-        for shape in ("increasing", "concave"):
-            start = time.perf_counter()
-            population = vb.fit_population(choices, shape=shape, seed=1, progress=False)
-            row = {
-                "s": time.perf_counter() - start,
-                "method": population.method,
-                **population.details,
-            }
-            table = population.to_frame()
-            row["table, s"] = time.perf_counter() - start - row["s"]
-            row["people flagged"] = table["flags"].str.contains("sampling").sum()
-            if name == "tom2007":
-                ratios = table["loss aversion at 10"]
-                row["loss aversion"] = ratios.median()
-            rows[name, shape] = row | {"flags": " ".join(population.flags)}
-    show("fit_population at its defaults", pd.DataFrame(rows).T.infer_objects())
+        effects = population.effects().xs("r", level="quantity")
+        found = {
+            "typical r": (population.summary(at={"age": 0}).loc["r"], 0.3),
+            "spread of r": (population.spread().loc["r"], 0.6),
+            "paired effect": (effects.loc["cue"], 0.2),
+            "continuous": (effects.loc["age"], 0.3),
+            "no effect": (effects.loc["coin"], 0.0),
+        }
+        rows += [
+            (name, truth, row["estimate"], row["lower"] < truth < row["upper"])
+            for name, (row, truth) in found.items()
+        ]
+        if run % 10 == 9:
+            table = pd.DataFrame(rows, columns=["of", "truth", "estimate", "covered"])
+            show(f"90% intervals in {run + 1} studies", table.groupby("of", sort=False).mean())
 
 
 if __name__ == "__main__":
     quiet()
-    run_sections(held_out, agreement, groups, timing)
+    run_sections(settling, seeds, published, held_out, coverage)
