@@ -51,7 +51,7 @@ def test_the_mle_agrees_with_scipy():
 @flags_allowed
 def test_a_population_recovers_the_parameters_and_is_saved_by_their_names(tmp_path):
     study = vb.read_choices(answered(2400).to_frame().assign(person=np.arange(2400) % 8))
-    options = {"method": "approximate", "draws": 40, "seed": 1, "progress": False}
+    options = {"draws": 40, "seed": 1, "progress": False}
     population = vb.fit_population(study, **OWN, **options)
     table = population.typical.summary(level=0.99)
     for name, truth in {"wealth": 20, "power": 1.5}.items():

@@ -11,7 +11,7 @@ import vnm_bayes as vb
 # A module may import only from its own layer and those before it.
 LAYERS = [
     "errors", "arrays", "files", "parallel", "data", "model", "solvers", "result", "backends",
-    "diagnostics", "portfolio", "design", "population", "simulation", "loading", "plots",
+    "population", "diagnostics", "portfolio", "design", "simulation", "loading", "plots",
     "report", "classroom", "widget", "experiments", "cli", "__main__",
 ]  # fmt: skip
 

@@ -160,7 +160,7 @@ def test_fits_in_threads_equal_those_made_in_turn(study):
     def fit(job):
         kind, seed = job
         if kind == "population":
-            options = {"method": "approximate", "draws": 10, "seed": seed, "progress": False}
+            options = {"draws": 10, "seed": seed, "progress": False}
             return vb.fit_population(study, family="crra", **options).typical.band()
         choices = person(seed=seed)
         return (

@@ -1,7 +1,6 @@
 from .backends.bayes import fit_bayes as fit_bayes
 from .backends.from_pymc import from_pymc as from_pymc
 from .backends.mle import fit_mle as fit_mle
-from .backends.pymc_model import pymc_model as pymc_model
 from .classroom.questionnaire import Questionnaire as Questionnaire
 from .data.choices import Choices as Choices
 from .data.choices import Question as Question
@@ -24,6 +23,7 @@ from .diagnostics.alternatives import check_assumptions as check_assumptions
 from .diagnostics.bounds import ErrorBounds as ErrorBounds
 from .diagnostics.bounds import error_bounds as error_bounds
 from .diagnostics.checks import calibration as calibration
+from .diagnostics.checks import predictive_check as predictive_check
 from .diagnostics.checks import surprises as surprises
 from .diagnostics.comparison import compare as compare
 from .diagnostics.confidence import confidence_set as confidence_set
@@ -44,12 +44,14 @@ from .model.prior import Prior as Prior
 from .model.utility import Family as Family
 from .model.weighting import Weighting as Weighting
 from .plots.checks import plot_calibration as plot_calibration
+from .plots.checks import plot_predictive_check as plot_predictive_check
 from .plots.checks import plot_prior_predictive as plot_prior_predictive
 from .plots.curves import plot_maximisers as plot_maximisers
 from .plots.curves import plot_prior as plot_prior
 from .plots.curves import plot_utility as plot_utility
 from .plots.methods import plot_coverage as plot_coverage
 from .plots.methods import plot_side_by_side as plot_side_by_side
+from .plots.populations import plot_effects as plot_effects
 from .plots.populations import plot_population as plot_population
 from .plots.portfolios import plot_wealth as plot_wealth
 from .plots.portfolios import plot_weights as plot_weights
@@ -57,6 +59,7 @@ from .plots.weighting import plot_weighting as plot_weighting
 from .population.each import Fits as Fits
 from .population.each import fit_each as fit_each
 from .population.fitting import fit_population as fit_population
+from .population.pymc_hierarchy import pymc_model as pymc_model
 from .population.result import Population as Population
 from .portfolio.optimize import optimize_portfolio as optimize_portfolio
 from .portfolio.result import Portfolio as Portfolio

@@ -1,6 +1,5 @@
 """The model of one person in PyMC: the reference, to read and to extend."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,15 +10,12 @@ from vnm_bayes.backends.bayes import prior_for, tempered
 from vnm_bayes.backends.mle import estimate
 from vnm_bayes.backends.tensors import Tensors
 from vnm_bayes.data.choices import Choices
-from vnm_bayes.model.assumptions import keywords_in
 from vnm_bayes.model.joint_prior import JointPrior
 from vnm_bayes.model.knots import knots_for
 from vnm_bayes.model.links import log_probability
 from vnm_bayes.model.parameter import Parameter, Transform
 from vnm_bayes.model.prior import Beliefs, assumed, domain_of
 from vnm_bayes.model.slopes import utility_from
-from vnm_bayes.model.utility import Family
-from vnm_bayes.model.weighting import Weighting
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -49,89 +45,15 @@ def person_model(prior: JointPrior, choices: Choices) -> "pm.Model":
             pm.Deterministic("slopes", xp.diff(utility) / np.diff(knots), dims="segment")
 
         log_odds = prior.model.formula(values, outcomes, probabilities, xp)
-        if np.isin(choices.answers, (0, 1)).all() and (choices.counts == 1).all():
-            chose_a = pm.Data("chose_a", choices.answers.astype(int), dims="answer")
-            pm.Bernoulli("choice", logit_p=log_odds, observed=chose_a, dims="answer")
-        else:
-            _counted_answers(log_odds, choices, xp)
+        observe(log_odds, choices, xp)
     return model
 
 
-def pymc_model(
-    choices: Choices,
-    *,
-    shape: str | None = None,
-    domain: ArrayLike | None = None,
-    lipschitz: None = None,
-    max_precision: None = None,
-    sigma: float | None = None,
-    family: str | Family | None = None,
-    noise: str | None = None,
-    weighting: str | Weighting | None = None,
-    loss_weighting: str | Weighting | None = None,
-    ranking: str | None = None,
-    lapse: bool | None = None,
-    bias: bool | None = None,
-    context: bool | None = None,
-    wealth: float | None = None,
-    fixed: Mapping[str, float] | None = None,
-    prior: Beliefs = None,
+def one_person(
+    choices: Choices, domain: ArrayLike | None, prior: Beliefs, keywords: dict[str, Any]
 ) -> "pm.Model":
-    """Return the PyMC model whose posterior `fit_bayes` samples, for the same arguments.
-
-    It has ``slopes`` by ``segment``, in utility per unit of outcome; ``utility`` by ``outcome``;
-    ``precision``; any other parameters by name; and the observed ``choice``, which is 1 for A. Its
-    data are ``outcomes``, ``probabilities`` and ``chose_a``. A segment's coordinate is its start.
-
-    Parameters
-    ----------
-    choices : Choices
-        One person's answers.
-    shape : str, optional
-        As for `fit_bayes`.
-    domain : (float, float), optional
-        As for `fit_bayes`.
-    lipschitz : None
-        Only `fit_mle` has this limit.
-    max_precision : None
-        Only `fit_mle` has this limit.
-    sigma : float, optional
-        As for `fit_bayes`.
-    family : str or Family, optional
-        As for `fit_mle`.
-    noise : str, optional
-        As for `fit_mle`.
-    weighting : str or Weighting, optional
-        As for `fit_mle`, or "free" for any rising function.
-    loss_weighting : str or Weighting, optional
-        As for `fit_mle`.
-    ranking : str, optional
-        As for `fit_mle`.
-    lapse : bool, optional
-        As for `fit_mle`.
-    bias : bool, optional
-        As for `fit_mle`.
-    context : bool, optional
-        As for `fit_mle`.
-    wealth : float, optional
-        As for `fit_mle`.
-    fixed : mapping, optional
-        As for `fit_mle`.
-    prior : Prior or Population, optional
-        As for `fit_bayes`.
-
-    Returns
-    -------
-    pymc.Model
-        `from_pymc` turns its samples, or those of your variant of it, into a `Fit`.
-
-    Examples
-    --------
-    >>> model = vb.pymc_model(choices)
-    >>> model.named_vars_to_dims["slopes"], model.observed_RVs
-    (('segment',), [choice])
-    """
-    assumptions = assumed(prior, **keywords_in(locals()))
+    """`pymc_model` for one person."""
+    assumptions = assumed(prior, **keywords)
     choices = assumptions.admit(choices, domain_of(prior, domain))
     joint = prior_for(choices, assumptions, prior)
     model = person_model(joint, tempered(estimate(choices, joint.assumptions))[choices.answered])
@@ -181,6 +103,16 @@ def _variable(
         return known[transform.name](name, mean, deviation, dims=dims)
     unconstrained = pm.Normal(f"{name}_unconstrained", mean, deviation, dims=dims)
     return pm.Deterministic(name, transform.constrain(unconstrained, xp), dims=dims)
+
+
+def observe(log_odds: Any, choices: Choices, xp: Tensors) -> None:
+    import pymc as pm
+
+    if np.isin(choices.answers, (0, 1)).all() and (choices.counts == 1).all():
+        chose_a = pm.Data("chose_a", choices.answers.astype(int), dims="answer")
+        pm.Bernoulli("choice", logit_p=log_odds, observed=chose_a, dims="answer")
+    else:
+        _counted_answers(log_odds, choices, xp)
 
 
 def _counted_answers(log_odds: Any, choices: Choices, xp: Tensors) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from vnm_bayes.result.interval import Interval
+from vnm_bayes.result.table import Table
 
 CHECKS = {
     "solver": "{}",
@@ -18,7 +19,6 @@ CHECKS = {
     "ess": "{:,.0f} effective",
     "divergences": "{} divergences",
     "clusters": "clustered by {:,} people",
-    "disagreement": "chains within {:.3f} in utility",
 }
 
 
@@ -48,4 +48,4 @@ def interval_table(intervals: dict[str, Interval], name: str) -> pd.DataFrame:
 
 def ends_table(intervals: Iterable[Interval], index: pd.Index, name: str) -> pd.DataFrame:
     rows = [(one.estimate, one.lower, one.upper) for one in intervals]
-    return pd.DataFrame(rows, index, pd.Index(["estimate", "lower", "upper"], name=name))
+    return Table(rows, index, pd.Index(["estimate", "lower", "upper"], name=name))

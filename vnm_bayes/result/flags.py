@@ -41,9 +41,8 @@ MESSAGES = {
         "that, give prior=Prior(sigma=(low, high)) a lower low end."
     ),
     "unsettled": (
-        "The approximate method's chains differ by up to {apart:.3f} in the typical utility or its "
-        "spread, so those intervals may be too narrow by about that much. Ask for more draws, or "
-        "use method='full'."
+        "The population has settled, but the draws of {people} have not, so their own intervals "
+        "may be off. Ask for more draws, which allows a longer run."
     ),
     "misfit": (
         "The MLE fits these answers far better than any draw does (by {gain:.0f} in "

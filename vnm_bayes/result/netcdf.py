@@ -27,7 +27,7 @@ from vnm_bayes.model.slopes import LogNormalSlopes, MonotoneSlopes
 from vnm_bayes.result.export import by_draw
 
 FORMAT = "vnm_bayes"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 PACKAGES = ("vnm-bayes", "numpy", "scipy", "pymc", "nutpie")
 PRIOR_FIELDS = ("mean", "root", "floor", "lambda_at_ends")
 SLOPE_PRIORS: dict[str, Any] = {"monotone": MonotoneSlopes, "log-normal": LogNormalSlopes}

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from vnm_bayes.data.choices import Choices, check_choices
-from vnm_bayes.data.labels import ByLabel
 from vnm_bayes.data.seeds import Seed
 from vnm_bayes.data.utilities import Utility, evaluate
 from vnm_bayes.errors import InputError, check_positive, is_number
@@ -16,7 +15,8 @@ from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.preferences import Preferences
 from vnm_bayes.model.rules import EXTENSIONS
 from vnm_bayes.model.trials import Trials
-from vnm_bayes.population.result import Population
+from vnm_bayes.population.result import Population, draws_by_cell
+from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.fit import Fit
 
 MOST_ANSWERS = 10_000_000
@@ -164,20 +164,21 @@ def _study(
 ) -> Choices:
     if not questions.people:
         questions = _put_to_everyone(population, questions)
-    answers, prior = np.empty(len(questions)), population.predictive
-    places = ByLabel(zip(population, range(len(population)), strict=True))
-    for name, rows in questions.rows_by_person().items():
-        if name in population:
-            person = population.uncertainty.person(places[name]).point
-        else:
-            person = Preferences(prior.model, prior.draw(1, rng))[0]
+    answers = np.empty(len(questions))
+    # Someone new is one draw, and the same draw in all of their conditions.
+    draw = tuple(rng.integers(population.uncertainty.state.coefficients.shape[:2]))
+    people = questions.column("person")
+    for rows, draws in draws_by_cell(population, questions, rng):
+        person = Draws(draws).point if people[rows[0]] in population else draws[draw]
         answers[rows] = answered_by(with_sigma(person, sigma), questions[rows], rng).answers
     return replace(questions, answers=answers)
 
 
 def _put_to_everyone(population: Population, questions: Choices) -> Choices:
-    people = pd.DataFrame({"person": list(population)})
-    if population.by is not None:
-        people[population.by] = pd.Index(population.groups)[population.uncertainty.groups]
-    repeated = questions[np.tile(np.arange(len(questions)), len(people))]
-    return repeated.with_columns(people.loc[people.index.repeat(len(questions))])
+    """Each person is asked in each of their conditions, unless the questions name their own."""
+    regressors = population.uncertainty.regressors
+    cells = regressors.table.drop(columns=questions.columns.columns, errors="ignore")
+    cells.insert(0, "person", pd.Index(list(population))[regressors.owners])
+    cells = cells.drop_duplicates()
+    repeated = questions[np.tile(np.arange(len(questions)), len(cells))]
+    return repeated.with_columns(cells.loc[cells.index.repeat(len(questions))])
