@@ -23,7 +23,8 @@ def run(arguments: Namespace) -> None:
     check_level(arguments.level)
     choices = _read(arguments)
     many = len(choices.people) > 1
-    arguments.method = arguments.method or ("bayes" if many else "both")
+    needs_prior = "free" in (arguments.weighting, arguments.loss_weighting)
+    arguments.method = arguments.method or ("bayes" if many or needs_prior else "both")
     limited = arguments.lipschitz or arguments.max_precision or arguments.shape == "free"
     if limited and arguments.method != "mle":
         raise InputError("--lipschitz, --max-precision and --shape free need --method mle.")

@@ -179,6 +179,8 @@ def fit_each(
         choices = choices.on_domain(domain)
     shared = {name: options.pop(name) for name in KEYWORDS if name in options}
     assumptions = assumed(prior, **shared)
+    if method == "mle":
+        assumptions.check_searchable()
     if unknown := [name for name in options if name not in OPTIONS[method]]:
         raise InputError(f"method={method!r} takes no {unknown[0]}=; leave it out.")
 

@@ -40,7 +40,7 @@ def study_model(
         _check_groups(answers, by, formula)
     hierarchy = Hierarchy.of(answers, formula_of(formula, by), assumptions, prior)
     if silent := sorted(set(everyone.people) - set(answers.people), key=str):
-        warn(f"Left out, as they gave no answers: {listed(silent)}.")
+        warn(f"Left out, as they gave no answers, are the people named {listed(silent)}.")
     return everyone, hierarchy
 
 

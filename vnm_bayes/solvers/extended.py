@@ -22,9 +22,6 @@ CLOSE_CALLS = 3
 class ExtendedSearch(FreeFormSearch):
     """Each point's problem holds its cone and any constraint, with the plain rule's likelihood."""
 
-    # Profiles are rugged, and allow no great accuracy.
-    edge_tolerance = 20 * TOLERANCE
-
     @cached_property
     def resolution(self) -> float:
         """With lapses to explain its misses, a curve can thread between all the other answers."""

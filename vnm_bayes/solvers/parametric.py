@@ -57,7 +57,11 @@ class ParametricSearch(Search):
     ) -> list[Point]:
         points = np.array([one.coordinates for one in starts])
         expand = partial(self._expand, penalty=penalty)
-        found = ascend(expand, points, self.bounds_holding(starts[0], held), self.tolerance or 1e-6)
+        bounds = self.bounds_holding(starts[0], held)
+        if self.model.rule.extensions and (held is not None or penalty is not None):
+            found = ascend(expand, points, bounds, self.edge_tolerance / 10, leniency=0.02)
+        else:
+            found = ascend(expand, points, bounds, self.tolerance or 1e-6)
         return list(map(Point, found.points, found.values.tolist()))
 
     def settle(self, peak: Point) -> Estimate:
@@ -129,7 +133,7 @@ class ParametricSearch(Search):
 
         progress = CLOSEST
         if abs(start - limit) > 1e-9 * (limits[1] - limits[0]):
-            progress = edge(profile, peak.value, threshold, 0, CLOSEST, 0.05)
+            progress = edge(profile, peak.value, threshold, 0, CLOSEST, 0.05, self.edge_tolerance)
         ends = quantity(self._people(np.array([one.coordinates for one in inside])))
         furthest = int(np.argmax(direction * ends))
         end = float(ends[furthest])

@@ -68,8 +68,6 @@ class Search(ABC):
     trials: Trials
     tolerance: float | None = None
 
-    edge_tolerance = TOLERANCE
-
     @property
     @abstractmethod
     def parameters(self) -> tuple[Parameter, ...]:
@@ -201,6 +199,11 @@ class Search(ABC):
         """The best point with one coordinate at this value: a point of its profile."""
         starts = [self._with(one, index, coordinate) for one in starts]
         return max(self.local_search(starts, held=index), key=lambda one: one.value)
+
+    @property
+    def edge_tolerance(self) -> float:
+        """An extended rule's profiles are rugged, and allow no great accuracy."""
+        return 20 * TOLERANCE if self.model.rule.extensions else TOLERANCE
 
     def reaches(self, point: Point, peak: Point, threshold: float) -> bool:
         """Whether a point is in the region, as closely as its edge is looked for."""
