@@ -180,8 +180,10 @@ def test_the_command_line_fits_a_study(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@flags_allowed
 def test_the_published_loss_aversion_of_tom2007(tidy):
-    population = fitted(tidy("tom2007"))
+    # A short run gives medians; benchmarks/studies.py runs until everything has settled.
+    population = fitted(tidy("tom2007"), draws=40)
     ratios = population.to_frame()["loss aversion at 10"]
     assert ratios.notna().all()
     # The published 1.93 is from a model with an intercept; without one, it gives 2.05.

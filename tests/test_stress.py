@@ -190,8 +190,9 @@ def test_ctrl_c_ends_a_study_promptly_and_writes_nothing(tmp_path):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     with running:
-        assert b"Rounds" in running.stderr.read(20)
+        started = any(b"Warm-up" in line for line in running.stderr)
         running.send_signal(signal.SIGINT)
+        assert started
         assert b"100%" not in running.stderr.read() and running.wait() == 130
     assert [path.name for path in tmp_path.iterdir()] == ["big.csv"]
 
