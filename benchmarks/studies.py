@@ -84,6 +84,9 @@ def seeds():
 def published():
     for label in chosen(["frydman_jin2022", "andersen2008"]):
         show(label, fitted(label)[0].effects())
+    for label in chosen(["tom2007"]):
+        ratios = fitted(label)[0].to_frame(stake=10)["loss aversion at 10"]
+        show("tom2007: loss aversion, whose published median is 1.93", ratios.describe())
 
 
 def split(name):

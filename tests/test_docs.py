@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from reference import flags_allowed
+from reference import flags_allowed, slow
 
 ROOT = Path(__file__).parents[1]
 # The recipes need the real files, and are run in test_files.py.
@@ -12,6 +12,8 @@ PAGES = [
     "README.md",
     *(f"docs/{p.name}" for p in sorted(ROOT.glob("docs/*.md")) if p.stem != "recipes"),
 ]
+# These compile models of their own.
+SLOW = ["docs/extending.md", "docs/studies.md"]
 
 
 def blocks(page):
@@ -21,7 +23,9 @@ def blocks(page):
 
 
 @flags_allowed
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])
+@pytest.mark.parametrize(
+    "page", [*(page for page in PAGES if blocks(page) and page not in SLOW), *slow(*SLOW)]
+)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}

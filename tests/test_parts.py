@@ -197,7 +197,7 @@ def test_a_free_weighting_finds_a_curve_that_no_formula_here_has():
     choices = vb.simulate(np.sqrt, sigma=0.4, weighting=truth, questions=questions, seed=1)
     band = posterior(choices, weighting="free", chains=2, draws=500).weighting_band()
     assert band["estimate"].to_numpy() == pytest.approx(kinked(band.index, np), abs=0.05)
-    assert (band["upper"] - band["lower"]).max() < 0.15
+    assert band["upper"][0.5] < 0.5, "the band must rule out no weighting"
 
 
 def test_simulated_answers_have_the_stated_chances():

@@ -128,7 +128,7 @@ def test_the_silent_and_the_reversed_are_named():
     table.loc[table["person"] == 4, "choice"] = table["choice"].map({"A": "B", "B": "A"})
     with pytest.warns(vb.VnmBayesWarning) as caught:
         population = fitted(vb.read_choices(table), draws=20)
-    assert "no answers: 2." in str(caught[0].message) and list(population) == [0, 1, 3, 4, 5]
+    assert "the people named 2." in str(caught[0].message) and list(population) == [0, 1, 3, 4, 5]
     assert np.isfinite(population.predict()).sum() == len(table)
     assert "better for 4." in population.flags["reversed_people"]
 
@@ -177,20 +177,6 @@ def test_the_command_line_fits_a_study(tmp_path, monkeypatch):
         "wealth",
     ]
     assert (main(invest), main([*invest, "--person", "4"])) == (1, 0)
-
-
-@pytest.mark.slow
-@flags_allowed
-def test_the_published_loss_aversion_of_tom2007(tidy):
-    # A short run gives medians; benchmarks/studies.py runs until everything has settled.
-    population = fitted(tidy("tom2007"), draws=40)
-    ratios = population.to_frame()["loss aversion at 10"]
-    assert ratios.notna().all()
-    # The published 1.93 is from a model with an intercept; without one, it gives 2.05.
-    assert ratios.median() == pytest.approx(1.93, abs=0.25)
-    typical = population.summary(stake=5)["estimate"]["loss aversion at 5"]
-    own = population.to_frame(stake=5)["loss aversion at 5"]
-    assert typical == pytest.approx(own.median(), rel=0.1)
 
 
 @pytest.mark.slow

@@ -22,6 +22,7 @@ def trace(model):
     return pm.sample(model=model, chains=4, target_accept=0.97, random_seed=1, quiet=True)
 
 
+@pytest.mark.slow
 def test_pymcs_own_sampler_gives_our_posterior(trace):
     theirs, ours = vb.from_pymc(trace, CHOICES), vb.fit_bayes(CHOICES, seed=1, progress=False)
     assert theirs.assumptions == ours.assumptions
@@ -40,6 +41,7 @@ def test_the_graph_runs_from_slopes_to_choices(model):
     )
 
 
+@pytest.mark.slow
 def test_prior_and_posterior_predictive_sampling_and_the_log_likelihood(model, trace):
     prior = pm.sample_prior_predictive(50, model=model, **QUICKLY)
     slopes = prior["prior"]["slopes"].to_numpy()
@@ -57,6 +59,7 @@ def test_prior_and_posterior_predictive_sampling_and_the_log_likelihood(model, t
     np.testing.assert_allclose(some["log_likelihood"]["choice"], ours, atol=1e-8)
 
 
+@pytest.mark.slow
 def test_new_questions_and_interventions(trace):
     model, new = (
         vb.pymc_model(CHOICES),
@@ -103,6 +106,7 @@ def test_a_trace_remembers_the_parts_of_its_model():
     assert "own terms" not in fit.details
 
 
+@pytest.mark.slow
 def test_a_term_of_the_users_own_is_reported_and_not_silently_left_out(trace):
     group = trace["posterior"].to_dataset()
     group = group.assign(tilt=group["caution"] * 0.1 + 3)
@@ -115,6 +119,7 @@ def test_a_term_of_the_users_own_is_reported_and_not_silently_left_out(trace):
     assert vb.from_pymc(same, CHOICES).predict().shape == (150,)
 
 
+@pytest.mark.slow
 def test_a_curve_may_be_slopes_alone_or_in_other_units(trace):
     group, expected = trace["posterior"].to_dataset(), vb.from_pymc(trace, CHOICES).summary()
     for variant in (
@@ -125,6 +130,7 @@ def test_a_curve_may_be_slopes_alone_or_in_other_units(trace):
         np.testing.assert_allclose(found, expected)
 
 
+@pytest.mark.slow
 def test_a_trace_that_cannot_be_read_or_has_not_converged(trace):
     group = trace["posterior"].to_dataset()
     for variant, options, message in [

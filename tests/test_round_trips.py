@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import reference
 import xarray as xr
 from reference import flags_allowed
 
@@ -11,9 +12,11 @@ import vnm_bayes as vb
 QUESTIONS = vb.random_questions(200, outcomes=12, domain=(0, 100), seed=1)
 
 
+@pytest.mark.slow
 def test_an_exported_posterior_comes_back_with_its_model():
-    choices = vb.simulate(np.sqrt, sigma=0.7, questions=QUESTIONS, seed=1)
-    fit = vb.fit_bayes(choices, family="crra", weighting="prelec", seed=1, progress=False)
+    choices = reference.person(200, domain=(-60, 100), power=0.9)
+    model = {"family": "crra", "weighting": "prelec", "noise": "probit"}
+    fit = vb.fit_bayes(choices, **model, seed=1, progress=False)
     again = vb.from_pymc(fit.to_datatree(), choices)
     assert again.assumptions == fit.assumptions
     np.testing.assert_allclose(again.predict(), fit.predict(), atol=1e-9)

@@ -105,6 +105,7 @@ def test_a_study_of_a_binomial_has_its_exact_bias_coverage_and_width():
     assert found[[f"{name}_se" for name in columns]].to_numpy() == pytest.approx(errors, rel=0.2)
 
 
+@pytest.mark.slow
 def test_the_number_of_workers_does_not_change_a_study(posterior):
     def study(jobs):
         return vb.coverage_study(

@@ -59,7 +59,8 @@ class Bending:
         # The regression of a change at each knot on the smooth part.
         signs, overlaps = np.sign(smooth), information @ smooth
         errors = signs * overlaps / np.sqrt(smooth @ overlaps + 1e-12)
-        return cls(slopes, scales, signs * (1 + PER_ERROR * errors.clip(0)))
+        weights = signs * (1 + PER_ERROR * errors.clip(0))
+        return cls(slopes, _rounded(scales), _rounded(weights))
 
     def __call__(self, point: Any, xp: Library) -> tuple[Any, Any, Any]:
         """The unconstrained parameters, u at the knots, and the log Jacobian up to a constant.
@@ -91,6 +92,12 @@ class Bending:
     def _offsets(self) -> Floats:
         """While a bend is small, its coordinate is then its normal at a caution of 0."""
         return np.asarray(BEND_MEANS - np.log(self.scales / 2))
+
+
+def _rounded(values: Floats) -> Floats:
+    """To a few digits, or a seed's draws would follow the rounding of threaded matrix products."""
+    mantissas, exponents = np.frexp(values)
+    return np.asarray(np.ldexp(mantissas.round(2), exponents))
 
 
 def _mode(prior: JointPrior, trials: Trials) -> dict[str, Any]:

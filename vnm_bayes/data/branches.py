@@ -108,7 +108,9 @@ def settle_branches(outcomes: Floats, probabilities: Floats, place: Place) -> No
 def _single_precision(probabilities: Floats) -> np.ndarray:
     """Mark the likes of 0.05999999866, which is how single precision stores 0.06."""
     error = np.abs(probabilities.round(4) - probabilities)
-    return (error > 1e-13) & (error < 6e-8 * probabilities)
+    # However few digits were written, they lie nearer the stored number than the round one does.
+    stored = np.abs(probabilities.round(4).astype(np.float32) - probabilities)
+    return (error > 1e-13) & (error < 6e-8 * probabilities) & (stored < error)
 
 
 def _explained_by_rounding(probabilities: Floats) -> np.ndarray:
