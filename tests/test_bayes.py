@@ -58,6 +58,7 @@ def test_repeats_are_left_out_one_at_a_time():
 
 @pytest.mark.slow
 @flags_allowed
+@pytest.mark.long
 def test_memory_follows_the_rows(monkeypatch):
     asked = person(25).to_frame()
     both = pd.concat([asked.assign(count=3000), asked.assign(count=2000, choice="A")])

@@ -105,6 +105,7 @@ def test_questions_can_be_answered(domain):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_chosen_questions_beat_random_ones():
     widths = [
         vb.plan_study(

@@ -49,6 +49,7 @@ def test_the_mle_agrees_with_scipy():
 
 @pytest.mark.slow
 @flags_allowed
+@pytest.mark.long
 def test_a_population_recovers_the_parameters_and_is_saved_by_their_names(tmp_path):
     study = vb.read_choices(answered(2400).to_frame().assign(person=np.arange(2400) % 8))
     options = {"draws": 40, "seed": 1, "progress": False}

@@ -188,6 +188,7 @@ def test_switching_a_part_of_the_rule_on_or_fixing_one_compiles_nothing():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_free_weighting_finds_a_curve_that_no_formula_here_has():
     def kinked(p, xp):
         return xp.where(p < 0.5, 0.4 * p, 1.6 * p - 0.6)

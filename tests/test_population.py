@@ -186,6 +186,7 @@ def test_people_who_are_alike_show_no_spread():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_people_who_never_contradict_themselves_are_sampled_cleanly(tidy):
     everyone = tidy("cappelen2019")
     population = fitted(everyone.select(person=everyone.people[:8]))

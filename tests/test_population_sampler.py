@@ -96,6 +96,7 @@ def test_answers_that_say_nothing_leave_the_half_t_prior(without, monkeypatch):
 
 @pytest.mark.slow
 @flags_allowed
+@pytest.mark.long
 def test_nuts_on_the_pymc_hierarchy_agrees():
     import pymc as pm
 

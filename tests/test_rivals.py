@@ -156,6 +156,7 @@ def test_a_weighting_that_the_answers_cannot_tell_is_flagged_and_neutral():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_posterior_of_a_rival_is_its_prior_weighted_by_the_likelihood(tmp_path):
     choices = answered((-60, 100), "crra", 40, r=0.3, gamma=0.6, **{"lambda": 2.0})
     options = {"family": "crra", "weighting": "prelec", "noise": "probit"}

@@ -13,6 +13,7 @@ QUESTIONS = vb.random_questions(200, outcomes=12, domain=(0, 100), seed=1)
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_an_exported_posterior_comes_back_with_its_model():
     choices = reference.person(200, domain=(-60, 100), power=0.9)
     model = {"family": "crra", "weighting": "prelec", "noise": "probit"}
