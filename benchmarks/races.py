@@ -95,8 +95,9 @@ def mle():
 
 def rivals():
     def power_race(choices, weighting):
+        model = {"weighting": weighting, "ranking": "joint"} if weighting else {}
         return race(
-            lambda: vb.fit_mle(choices, family="crra", weighting=weighting).log_likelihood,
+            lambda: vb.fit_mle(choices, family="crra", **model).log_likelihood,
             {"L-BFGS-B": partial(peers.power_mle, choices, bool(weighting))},
             0.02,
         )
@@ -154,6 +155,11 @@ def posterior():
         for name in list(row)[1:]:
             label = f"fit_bayes: {answers:,} answers, {outcomes} outcomes, per 1,000 effective"
             yield f"{label}, {name}", {"ours": row["ours"], "PyMC": row[name]}
+
+    large = [person(name, 5000, seed=SEED, outcomes=100) for name in list(CURVES)[::2]]
+    times = [timed(partial(concave, one))[0] for one in large]
+    yield "fit_bayes: 5,000 answers, the quickest of five", {"ours": min(times)}
+    yield "fit_bayes: 5,000 answers, the slowest of five", {"ours": max(times)}
 
     choices = simulated_study([0.6], SEED, people=30)[0]
     fit = partial(vb.fit_population, shape="increasing", seed=1, progress=False)
