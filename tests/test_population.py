@@ -122,6 +122,7 @@ def test_a_loaded_population_does_everything(trial, tmp_path):
     assert vb.compare({"pooled": trial[3], "again": loaded[3]})["difference"].abs().max() == 0
 
 
+@pytest.mark.slow
 def test_the_silent_and_the_reversed_are_named():
     table = simulated(powers({"all": 0.6}, 6), 150).to_frame()
     table.loc[table["person"] == 2, "choice"] = None

@@ -37,6 +37,7 @@ def paired():
     return vb.fit_population(choices, formula="age + cue", family="crra", seed=1, progress=False)
 
 
+@pytest.mark.slow
 def test_effects_between_and_within_people_are_found(paired):
     table = paired.effects(level=0.99)
     for row, truth in {("cue[regulate]", "r"): 0.15, ("age", "r"): -0.02}.items():
@@ -48,6 +49,7 @@ def test_effects_between_and_within_people_are_found(paired):
     assert reverse.to_numpy() == pytest.approx(1 - table.loc["cue[regulate]", "positive"])
 
 
+@pytest.mark.slow
 def test_at_gives_the_fits_behind_the_effects(paired):
     attend, regulate = (paired.at(cue=cue).parameters["r"] for cue in ("attend", "regulate"))
     effect = paired.effects().loc[("cue[regulate]", "r"), "estimate"]
@@ -73,11 +75,13 @@ def test_at_gives_the_fits_behind_the_effects(paired):
         (lambda fit: vb.compare({"one": fit.typical, "other": fit.typical}), "typical person"),
     ],
 )
+@pytest.mark.slow
 def test_bad_requests(paired, call, message):
     with pytest.raises(vb.InputError, match=message):
         call(paired)
 
 
+@pytest.mark.slow
 def test_saving_simulating_and_plotting_keep_the_conditions(paired, tmp_path):
     paired.save(tmp_path / "study.nc")
     pd.testing.assert_frame_equal(vb.load(tmp_path / "study.nc").effects(), paired.effects())
@@ -112,6 +116,7 @@ def test_fits_of_each_person_are_compared_without_those_who_failed(study):
 
 
 @flags_allowed
+@pytest.mark.slow
 def test_a_predictive_check_passes_the_model_and_catches_a_wrong_one(paired):
     table = vb.predictive_check(paired, by="person")
     assert table["p"].between(0.01, 0.99).all() and (table["answers"] == 300).all()

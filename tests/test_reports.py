@@ -28,6 +28,7 @@ def found(utility, sigma=5):
 
 
 @flags_allowed
+@pytest.mark.slow
 def test_the_verdicts_are_true_of_simulated_people():
     risk, loss = found(lambda x: np.minimum(x, 2 * x))
     assert (risk.verdict, loss.verdict) == ("Clearly risk averse.", "Clearly loss averse.")
