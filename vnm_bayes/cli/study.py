@@ -8,10 +8,10 @@ import pandas as pd
 import vnm_bayes as vb
 from vnm_bayes.cli.destinations import ResultFolder
 from vnm_bayes.cli.output import say, write_csv
-from vnm_bayes.population.measures import check_stake
 from vnm_bayes.population.members import formula_of
 from vnm_bayes.population.regressors import Regressors
 from vnm_bayes.report.pages import write_study
+from vnm_bayes.result.summary import check_stake
 
 # Below this many people, starting more processes takes longer than it saves.
 PARALLEL = 100

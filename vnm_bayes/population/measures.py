@@ -9,7 +9,6 @@ import numpy as np
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.domain import Domain
-from vnm_bayes.errors import InputError, check_positive
 from vnm_bayes.model.model import Model
 from vnm_bayes.model.parameter import Values
 from vnm_bayes.model.preferences import Preferences
@@ -24,15 +23,6 @@ KNOTS = 60
 def is_ratio(name: str) -> bool:
     """The typical ratio is the people's median, and its spread is that of its logarithm."""
     return name in ("precision", "noise", "lambda") or name.startswith(LOSS_AVERSION)
-
-
-def check_stake(stake: float, domain: Domain) -> None:
-    check_positive("stake", stake)
-    if not domain.low <= -stake < 0 < domain.high:
-        raise InputError(
-            f"Loss aversion at stake={stake:g} needs the loss {-stake:g} and some gains inside "
-            f"the domain, which is {domain}. Use a smaller stake, or ask about losses."
-        )
 
 
 def with_stake[T](rows: dict[str, T], stake: float, loss_aversion: T) -> dict[str, T]:
@@ -89,7 +79,7 @@ class Measures:
         if self.stake is None:
             return found
         return with_stake(
-            found, self.stake, summary._offsetting(self.model, self._domain, self.stake)
+            found, self.stake, summary.offsetting(self.model, self._domain, self.stake)
         )
 
     @cached_property

@@ -24,7 +24,7 @@ from vnm_bayes.parallel import tracked
 from vnm_bayes.population import tables
 from vnm_bayes.population.cells import by_cell
 from vnm_bayes.population.effects import effects
-from vnm_bayes.population.measures import Measures, check_stake
+from vnm_bayes.population.measures import Measures
 from vnm_bayes.population.person import member
 from vnm_bayes.population.posterior import PopulationDraws, Setting
 from vnm_bayes.population.sampling import checked
@@ -33,6 +33,7 @@ from vnm_bayes.result import display
 from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.fit import Fit, facts
 from vnm_bayes.result.interval import interval_name
+from vnm_bayes.result.summary import check_stake
 
 if TYPE_CHECKING:
     import xarray as xr

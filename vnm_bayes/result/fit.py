@@ -15,7 +15,7 @@ from vnm_bayes.arrays import Floats, as_floats
 from vnm_bayes.data.choices import Choices, check_choices
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.lottery import Lottery, as_lottery
-from vnm_bayes.errors import InputError, check_level, check_positive, warn
+from vnm_bayes.errors import InputError, check_level, warn
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.model import Model
@@ -307,12 +307,7 @@ class Fit:
         >>> round(vb.fit_mle(answers).loss_aversion(stake=20))
         2
         """
-        check_positive("stake", stake)
-        if not self.domain.low <= -stake < 0 < self.domain.high:
-            raise InputError(
-                f"Loss aversion at stake={stake:g} needs the loss {-stake:g} and some gains inside "
-                f"the domain, which is {self.domain}. Use a smaller stake, or ask about losses."
-            )
+        summary.check_stake(stake, self.domain)
         return summary.loss_aversion(self.uncertainty, self.domain, stake, self._level(level))
 
     def precision_interval(self, *, level: float | None = None) -> Interval:

@@ -8,6 +8,7 @@ from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.lottery import Lottery
+from vnm_bayes.errors import InputError, check_positive
 from vnm_bayes.model.model import Model
 from vnm_bayes.model.quantities import Equivalent, Expectation, Named, Quantity, Weight
 from vnm_bayes.result.interval import Interval, number
@@ -40,8 +41,17 @@ def certainty_equivalent(model: Model, domain: Domain, lottery: Lottery) -> Equi
     return Equivalent.of_lottery(outcomes, lottery.probabilities, domain if may_fall else within)
 
 
+def check_stake(stake: float, domain: Domain) -> None:
+    check_positive("stake", stake)
+    if not domain.low <= -stake < 0 < domain.high:
+        raise InputError(
+            f"Loss aversion at stake={stake:g} needs the loss {-stake:g} and some gains inside "
+            f"the domain, which is {domain}. Use a smaller stake, or ask about losses."
+        )
+
+
 def loss_aversion(uncertainty: Uncertainty, domain: Domain, stake: float, level: float) -> Interval:
-    ratio = interval_of(uncertainty, _offsetting(uncertainty.model, domain, stake), level)
+    ratio = interval_of(uncertainty, offsetting(uncertainty.model, domain, stake), level)
     return Interval(ratio, min(ratio.lower, domain.high / stake), ratio.upper, level, ratio.kind)
 
 
@@ -73,7 +83,7 @@ def quantities(model: Model, domain: Domain, outcomes: Floats) -> dict[str, Quan
     gamble = Lottery(dict.fromkeys(domain, 0.5))
     found["certainty equivalent"] = certainty_equivalent(model, domain, gamble)
     if (stake := min(-domain.low / 2, domain.high / 4)) > 0:
-        found[f"loss aversion at {number(stake)}"] = _offsetting(model, domain, stake)
+        found[f"loss aversion at {number(stake)}"] = offsetting(model, domain, stake)
     return found
 
 
@@ -116,7 +126,7 @@ def _inner_outcomes(choices: Choices) -> Floats:
     return asked[(asked > low + choices.domain.slack) & (asked < high - choices.domain.slack)]
 
 
-def _offsetting(model: Model, domain: Domain, stake: float) -> Equivalent:
+def offsetting(model: Model, domain: Domain, stake: float) -> Equivalent:
     least = min(stake, domain.high) if _bends_between(model, *domain)[0] else 0
     return Equivalent.offsetting(stake, least)
 
