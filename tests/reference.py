@@ -175,18 +175,3 @@ def assert_has_shape(fit):
     if fit.assumptions.lipschitz:
         assert (np.abs(np.diff(values)) <= fit.assumptions.lipschitz * np.diff(knots) + 1e-8).all()
     assert fit.precision <= (fit.assumptions.max_precision or np.inf) * (1 + 1e-12)
-
-
-def interpreted(density):
-    """A sampler's log density as a function of a point, run by PyTensor without compiling."""
-    import pytensor
-
-    from vnm_bayes.backends.tensors import Tracer
-
-    xp = Tracer()
-    point = xp.dvector()
-    output = density(point, xp)
-    function = pytensor.function(
-        [point, *xp.inputs], output, mode=UNCOMPILED, on_unused_input="ignore"
-    )
-    return lambda at: float(function(at, *xp.inputs.values()))

@@ -11,7 +11,7 @@ from reference import flags_allowed, person, slow
 from scipy import special
 
 import vnm_bayes as vb
-from vnm_bayes.backends import compiling, nuts
+from vnm_bayes.backends import nuts
 
 
 def sample(choices, **options):
@@ -173,8 +173,7 @@ def test_the_number_of_draws_is_honoured():
 
 
 @flags_allowed
-def test_a_second_fit_does_not_compile_and_its_seed_is_recorded(posterior, monkeypatch):
-    monkeypatch.setattr(compiling, "_cached", None)
+def test_the_seed_that_was_used_is_recorded():
     other = {"shape": "s-shaped", "sigma": 0.1, "prior": vb.Prior(spread=0.5)}
     choices = person(40, domain=(-3, 7))
     first = sample(choices, seed=None, **other)

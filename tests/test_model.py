@@ -4,8 +4,6 @@ import itertools
 from dataclasses import replace
 
 import numpy as np
-import pytensor
-import pytensor.tensor as pt
 import pytest
 import reference
 from hypothesis import given
@@ -14,9 +12,8 @@ from reference import UNCOMPILED, flags_allowed, person
 from scipy import special, stats
 
 import vnm_bayes as vb
+from vnm_bayes.autodiff.traced import record
 from vnm_bayes.backends.density import PersonDensity
-from vnm_bayes.backends.ops import LogitLikelihood
-from vnm_bayes.backends.tensors import Tracer
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.prior import joint_prior
 from vnm_bayes.model.trials import Trials
@@ -93,7 +90,7 @@ def test_the_sampled_density_is_that_of_the_pymc_model(options):
     choices = vb.read_choices(table.assign(count=1 + np.arange(90) % 2))
     prior, model = prior_of(options, choices), vb.pymc_model(choices, **options)
     density = PersonDensity.of(prior, prior.model.compile(choices))
-    ours, theirs = reference.interpreted(density), model.compile_logp(mode=UNCOMPILED)
+    ours, theirs = record(density, prior.size), model.compile_logp(mode=UNCOMPILED)
     differences = []
     for point in np.random.default_rng(0).uniform(-1, 1, (3, prior.size)):
         unconstrained = prior.mean + prior.root @ density.normals(point)
@@ -101,29 +98,12 @@ def test_the_sampled_density_is_that_of_the_pymc_model(options):
         free = (unconstrained[place] for one, place in prior.places.items() if not one.fixed)
         values = {variable.name: x for variable, x in zip(model.value_vars, free, strict=True)}
         steps = density.normals(point + 1e-6 * np.eye(prior.size)) - density.normals(point)
-        differences.append(ours(point) - theirs(values) - np.linalg.slogdet(steps / 1e-6)[1])
+        differences.append(ours(point)[0][0] - theirs(values) - np.linalg.slogdet(steps / 1e-6)[1])
     assert np.ptp(differences) < 1e-5
-
-
-def test_the_kernels_are_exact():
-    log_odds = np.concatenate([np.linspace(-60, 60, 2001), [-1e4, 1e4, 1e-12]])
-    counts = 1.0 + np.arange(len(log_odds)) % 3
-    successes = counts * (np.arange(len(log_odds)) % 5) / 4
-    design, xp = Trials.asked(CHOICES).design, Tracer()
-    symbol, theta = pt.dvectors(2)
-    value = LogitLikelihood()(symbol, successes - counts / 2, counts)[0]
-    product = xp.sparse_product(design, theta)
-    outputs = [value, pt.grad(value, symbol), product, pt.grad((product**2).sum() / 2, theta)]
-    grid = np.sin(np.arange(design.shape[1]))
-    function = pytensor.function([symbol, theta, *xp.inputs], outputs, mode="NUMBA")
-    found = function(log_odds, grid, *xp.inputs.values())
-    exact = successes @ special.log_expit(log_odds) + (counts - successes) @ special.log_expit(
-        -log_odds
-    )
-    assert found[0] == pytest.approx(exact, rel=1e-13)
-    assert found[1] == pytest.approx(successes - counts * special.expit(log_odds), abs=1e-13)
-    assert found[2] == pytest.approx(design @ grid)
-    assert found[3] == pytest.approx(design.T @ (design @ grid))
+    slopes = [
+        (density(point + h, np) - density(point - h, np)) / 2e-6 for h in 1e-6 * np.eye(prior.size)
+    ]
+    assert ours(point)[1] == pytest.approx(slopes, rel=1e-5, abs=1e-4)
 
 
 def test_probit_log_odds_hold_far_into_the_tails():

@@ -10,9 +10,9 @@ import vnm_bayes as vb
 
 # A module may import only from its own layer and those before it.
 LAYERS = [
-    "errors", "arrays", "files", "parallel", "data", "model", "solvers", "result", "backends",
-    "population", "diagnostics", "portfolio", "design", "simulation", "loading", "plots",
-    "report", "classroom", "widget", "experiments", "cli", "__main__",
+    "errors", "arrays", "files", "parallel", "autodiff", "data", "model", "solvers", "result",
+    "backends", "population", "diagnostics", "portfolio", "design", "simulation", "loading",
+    "plots", "report", "classroom", "widget", "experiments", "cli", "__main__",
 ]  # fmt: skip
 
 

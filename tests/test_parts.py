@@ -13,11 +13,7 @@ from reference import flags_allowed, person
 from scipy import optimize, special
 
 import vnm_bayes as vb
-from vnm_bayes.backends.compiling import compiled
-from vnm_bayes.backends.density import PersonDensity
 from vnm_bayes.cli import main
-from vnm_bayes.model.assumptions import Assumptions
-from vnm_bayes.model.prior import joint_prior
 
 pytestmark = flags_allowed
 RULE = {"lapse": True, "bias": True, "context": True}
@@ -174,17 +170,6 @@ def test_the_posterior_of_the_errors_is_their_prior_weighted_by_the_likelihood(t
         again = vb.load(tmp_path / "fit.nc")
         assert again.assumptions == one.assumptions
         pd.testing.assert_frame_equal(again.summary(), one.summary())
-
-
-def test_switching_a_part_of_the_rule_on_or_fixing_one_compiles_nothing():
-    choices = person(40)
-
-    def code(**options):
-        prior = joint_prior(None, choices, Assumptions.given(shape="concave", **options))
-        return compiled(PersonDensity.of(prior, prior.model.compile(choices)), False).callbacks
-
-    variants = [RULE, {"bias": True}, {"fixed": {"context": 1}}, {"sigma": 0.1, "lapse": True}]
-    assert all(code(**one) is code() for one in variants)
 
 
 @pytest.mark.slow

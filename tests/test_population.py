@@ -220,7 +220,7 @@ def test_a_run_that_is_cut_short_is_flagged_and_no_one_is_sampled_again(monkeypa
     monkeypatch.setattr("vnm_bayes.population.sampling.MOST_SWEEPS", 1)
     with pytest.warns(vb.VnmBayesWarning, match="sampling"):
         rough = fitted(vb.read_choices(table), by="arm", draws=10)
-    monkeypatch.delattr("vnm_bayes.backends.compiling.compiled")
+    monkeypatch.delattr("vnm_bayes.autodiff.tape.Tape.program")
     rows = rough.to_frame()
     name, outcome = first_outcome(rows)
     assert rough.details["r_hat"] >= max(fit.details["r_hat"] for fit in rough.values())

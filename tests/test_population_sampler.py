@@ -7,12 +7,15 @@ from reference import flags_allowed, person
 from scipy import stats
 
 import vnm_bayes as vb
+from vnm_bayes.autodiff.traced import record
 from vnm_bayes.model.prior import assumed
 from vnm_bayes.model.trials import Trials
-from vnm_bayes.population import hierarchy, transport
+from vnm_bayes.population import hierarchy
 from vnm_bayes.population.chain import Chain
+from vnm_bayes.population.density import StudyDensity
+from vnm_bayes.population.hyperparameters import Hyperparameters, start
 from vnm_bayes.population.likelihood import Likelihood
-from vnm_bayes.population.transport import Transport
+from vnm_bayes.population.transport import Quadratic
 
 
 def small_study(people=4, answers=30, outcomes=12):
@@ -29,11 +32,8 @@ def model_of(choices, formula="age * cue", **options):
     return hierarchy.Hierarchy.of(choices, formula, assumed(None, **options), None)
 
 
-def warmed(model, sweeps):
-    chain = Chain(model, Likelihood(model, False), np.random.default_rng(0))
-    for _ in range(sweeps):
-        chain.warm_up(sweeps)
-    return chain
+def log_likelihoods(likelihood, people):
+    return record(lambda x, xp: likelihood(x, xp)[:, None], people.shape)(people)[0][:, 0]
 
 
 @pytest.mark.parametrize("outcomes", [12, 200], ids=["on the grid", "on the knots"])
@@ -48,44 +48,55 @@ def test_the_compiled_likelihood_is_that_of_each_answer(outcomes, options):
         values = model.prior.values(varying[row] @ own[who])
         expected[who] += model.prior.model.log_likelihood(values, Trials.asked(choices[[row]]))[0]
     own = own.reshape(4, -1)
-    assert Likelihood(model, False)(own).log_likelihoods == pytest.approx(expected)
-    some = np.array([1, 3])
-    assert Likelihood(model, False, some)(own[some]).log_likelihoods == pytest.approx(
-        expected[some]
+    for members in (np.arange(4), np.array([1, 3])):
+        found = log_likelihoods(Likelihood(model, members), own[members])
+        assert found == pytest.approx(expected[members])
+
+
+def test_the_density_is_the_hierarchys_in_other_coordinates(monkeypatch):
+    """Against SciPy's normal density, with the Jacobian and the gradient by finite differences."""
+    monkeypatch.setattr("vnm_bayes.population.density.BATCH", 3)
+    model, rng = model_of(small_study(), weighting="prelec"), np.random.default_rng(0)
+    density, (position, people) = StudyDensity(model), start(model, rng)
+    information = density.likelihood.expansion(people)[1]
+    quadratic = Quadratic(information.T, rng.normal(size=people.T.shape))
+    programs, split = density.programs(quadratic), len(position)
+
+    def evaluated(point):
+        parts = [one(point[rows]) for one, rows in zip(programs, density.batches, strict=True)]
+        return map(np.vstack, zip(*parts, strict=True))
+
+    position = position + rng.normal(0.5, 0.5, split)
+    point = density.point(position, people, quadratic)
+    found, gradient = evaluated(point)
+    assert found[:, 1:] == pytest.approx(people)
+    slopes = np.array(
+        [
+            (next(evaluated(point + h)) - next(evaluated(point - h))) / 2e-6
+            for h in 1e-6 * np.eye(point.shape[1])
+        ]
+    ).transpose(1, 2, 0)
+    assert gradient == pytest.approx(slopes[:, 0], abs=1e-4)
+
+    population = Hyperparameters(model, position[:, None])
+    _, covariance, deviations = (part[0] for part in population.state(people[None]))
+    assert model.log_ceiling(covariance.diagonal()) < 0
+    expected = stats.multivariate_normal(cov=covariance).logpdf(deviations.reshape(4, -1))
+    expected += (
+        np.linalg.slogdet(slopes[:, 1:, split:])[1] + len(covariance) * np.log(2 * np.pi) / 2
     )
+    expected += log_likelihoods(density.likelihood, people)
+    expected[0] += population.log_prior()[0]
+    assert found[:, 0] == pytest.approx(expected, abs=1e-3)
 
 
-def test_the_transport_has_the_gradient_of_its_density():
-    chain = warmed(model := model_of(small_study()), 10)
-    start, likelihood = chain.point
-    start = Transport.at(model, start.quadratic, start.coefficients, start.precision / 100)
-    assert model.log_ceiling(start.covariance) < 0
-    residuals = start.residuals(likelihood.people)
-    assert start.people(residuals) == pytest.approx(likelihood.people)
-
-    def density(position):
-        moved = Transport(model, start.quadratic, position)
-        return moved.log_density(chain.likelihood(moved.people(residuals)))
-
-    steps = 1e-5 * np.eye(len(start.position))
-    slopes = [(density(start.position + h) - density(start.position - h)) / 2e-5 for h in steps]
-    found = start.gradients(residuals, likelihood).sum(axis=0) + start.prior_gradient()
-    assert found == pytest.approx(slopes, abs=1e-4)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("without", [None, "_transport", "_draw_population"])
-def test_answers_that_say_nothing_leave_the_half_t_prior(without, monkeypatch):
-    if without:
-        monkeypatch.setattr(Chain, without, lambda *_: None)
-    for module in (hierarchy, transport):
-        monkeypatch.setattr(module, "CEILING", 0)
+def test_answers_that_say_nothing_leave_the_half_t_prior(monkeypatch):
+    monkeypatch.setattr(hierarchy, "CEILING", 0)
     model = model_of(small_study(2, 4), "cue", sigma=1e6)
-    chain, states = warmed(model, 100), []
-    for _ in range(2000):
-        chain.sweep()
-        states.append(chain.state)
-    coefficients, covariances, _ = map(np.array, zip(*states, strict=True))
+    chain = Chain(StudyDensity(model), 1000, np.random.default_rng(0))
+    while chain.sweeps < 30_000:
+        chain.advance()
+    coefficients, covariances, _ = chain.states()
     assert coefficients.std(axis=(0, 2)) == pytest.approx([1, hierarchy.EFFECT_DEVIATION], rel=0.1)
     scaled = np.sqrt(covariances.diagonal(axis1=1, axis2=2)) / model.half_t_scales[model.scale_of]
     shares = 2 * stats.t.cdf(scaled, hierarchy.DEGREES) - 1

@@ -1,5 +1,7 @@
 """Array types, and the one way that arguments become arrays."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -33,6 +35,11 @@ def matvec(matrices: Floats, vectors: Floats) -> Floats:
 
 def vecmat(vectors: Floats, matrices: Floats) -> Floats:
     return (vectors[..., None, :] @ matrices)[..., 0, :]
+
+
+def dot(a: Any, b: Any) -> Any:
+    """The sum of ``a * b`` over the first axis."""
+    return np.vecdot(a, b, axis=0)  # type: ignore[call-overload]
 
 
 def freeze(*arrays: np.ndarray) -> None:

@@ -69,10 +69,10 @@ class Bending:
         """
         total = TOTAL_MEAN + TOTAL_DEVIATION * point[..., 0, None]
         decay, others = point[..., 1, None], point[..., 2 + BENDS :]
-        y = BEND_DEVIATIONS * point[..., 2 : 2 + BENDS] + xp.asarray(self._offsets)
-        softplus, weights = xp.logaddexp(0, y), xp.asarray(self.weights)
-        bends = xp.asarray(self.scales) * softplus
-        sparse = bends @ xp.asarray(self.slopes.bend_shares)
+        y = BEND_DEVIATIONS * point[..., 2 : 2 + BENDS] + self._offsets
+        softplus, weights = xp.logaddexp(0, y), self.weights
+        bends = self.scales * softplus
+        sparse = bends @ self.slopes.bend_shares
 
         left = total - (sparse @ weights)[..., None]
         amount, shares = xp.logaddexp(0, left), self.slopes.smooth_shares(decay, xp)

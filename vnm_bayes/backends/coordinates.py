@@ -44,20 +44,15 @@ class Coordinates:
     def __call__(self, point: Any, xp: Library) -> tuple[dict[str, Any], Any, Any]:
         """The model's values, the prior's normals, and the log Jacobian up to a constant."""
         prior, curve, log_jacobian = self.prior, {}, 0.0
-        unconstrained = xp.asarray(prior.mean) + point @ xp.asarray(prior.root.T)
+        unconstrained = prior.mean + point @ prior.root.T
         if self.bending is not None:
             unconstrained, curve["utility"], log_jacobian = self.bending(unconstrained, xp)
         values = prior.constrained(unconstrained, xp) | curve
-        # A shear, whose Jacobian is 1.
-        unconstrained = unconstrained + self._precision_shift(values, xp)
-        values["precision"] = prior.named(unconstrained, xp)["precision"]
-        return values, prior.whitened(unconstrained, xp), log_jacobian
-
-    def _precision_shift(self, values: dict[str, Any], xp: Library) -> Any:
-        prior, share = self.prior, np.ptp(self.typical_ends) / self.prior.domain.width
-        direction, place = np.zeros(len(prior.mean)), prior.place("precision")
-        direction[place] = 0 < share < SLIVER and prior.root[place].any()
-        utilities = prior.model.utility(self.typical_ends, values, xp)
-        spanned = utilities[..., 1] - utilities[..., 0]
-        shift = xp.log(xp.asarray(share + 1e-12) / (xp.abs(spanned) + 1e-12))
-        return shift[..., None] * xp.asarray(direction)
+        share, place = np.ptp(self.typical_ends) / prior.domain.width, prior.place("precision")
+        if 0 < share < SLIVER and prior.root[place].any():
+            ends = prior.model.utility(self.typical_ends, values, xp)
+            shift = xp.log(share / (xp.abs(ends[..., 1:] - ends[..., :1]) + 1e-12))
+            # A shear, whose Jacobian is 1.
+            unconstrained = unconstrained + shift * np.eye(len(prior.mean))[place]
+            values["precision"] = prior.named(unconstrained, xp)["precision"]
+        return values, prior.whitened(unconstrained), log_jacobian

@@ -11,8 +11,8 @@ import numpy as np
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.backends.coordinates import Coordinates
-from vnm_bayes.backends.tensors import Tracer
 from vnm_bayes.model.joint_prior import JointPrior
+from vnm_bayes.model.parameter import Library
 from vnm_bayes.model.trials import Trials
 
 
@@ -30,11 +30,12 @@ class PersonDensity:
     def size(self) -> int:
         return self.prior.size
 
-    def __call__(self, point: Any, xp: Tracer) -> Any:
+    def __call__(self, point: Any, xp: Library) -> Any:
         values, normals, log_jacobian = self.coordinates(point, xp)
         log_odds = self.prior.model.log_odds(values, self.trials, xp)
-        log_likelihood = xp.log_likelihood(log_odds, self.trials.centred, self.trials.counts)
-        return log_likelihood - (normals**2).sum() / 2 + log_jacobian
+        # The sum of `log_probability`, with no array of its terms.
+        normaliser = xp.logaddexp(0, log_odds) @ self.trials.counts
+        return log_odds @ self.trials.successes - normaliser - (normals**2).sum() / 2 + log_jacobian
 
     def normals(self, points: Floats) -> Floats:
         """The prior's standard normals at some points."""

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from vnm_bayes.arrays import Floats
-from vnm_bayes.backends.compiling import Compiled
+from vnm_bayes.autodiff import kernel
+from vnm_bayes.autodiff.tape import Program
 from vnm_bayes.errors import SolverError
 
 STATISTICS = ("diverging", "energy", "n_steps", "step_size")
@@ -15,7 +16,7 @@ type Trace = dict[str, np.ndarray]
 
 
 def run(
-    density: Compiled, size: int, start: Callable[[np.random.Generator], Floats], **settings: Any
+    density: Program, size: int, start: Callable[[np.random.Generator], Floats], **settings: Any
 ) -> Trace:
     """The ``point`` and the statistics of each draw after warm-up, by chain and draw."""
     import nutpie
@@ -23,8 +24,8 @@ def run(
     from nutpie.compile_pymc import CompiledPyMCModel
 
     model = CompiledPyMCModel(
-        compiled_logp_func=density.callbacks.density,
-        compiled_expand_func=density.callbacks.copy,
+        compiled_logp_func=kernel.play,
+        compiled_expand_func=kernel.copy,
         initial_point_func=lambda seed: start(np.random.default_rng(seed)),
         user_data=density.data,
         shape_info=(["point"], None, [(size,)]),

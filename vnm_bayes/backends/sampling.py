@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from vnm_bayes.arrays import Floats
+from vnm_bayes.autodiff.traced import record
 from vnm_bayes.errors import InputError, SolverError, check_whole
 from vnm_bayes.parallel import interactive
 from vnm_bayes.result.flags import flag
@@ -91,9 +92,8 @@ def sample(
     thrown away, and started again with smaller steps.
     """
     from vnm_bayes.backends import nuts
-    from vnm_bayes.backends.compiling import compiled
 
-    code, criteria = compiled(density, progress), settings.criteria
+    code, criteria = record(density, density.size), settings.criteria
     first, most = draws or settings.first_draws, draws or settings.most_draws
     options: dict[str, Any] = {
         "chains": chains,

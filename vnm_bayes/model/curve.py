@@ -62,6 +62,7 @@ class Curve:
 
 def locate(knots: Any, points: Any, xp: Library = np) -> tuple[Any, Any]:
     """The cell that holds each point, and the share of that cell which lies below it."""
+    knots = xp.asarray(knots)
     cell = xp.searchsorted(knots[1:-1], points, side="right")
     return cell, (points - knots[cell]) / (knots[cell + 1] - knots[cell])
 
@@ -73,10 +74,7 @@ def nearest(knots: Floats, points: Floats) -> Indices:
 
 def interpolate(knots: Floats, values: Any, points: Any, xp: Library = np) -> Any:
     """Curves of shape (..., knots), at some points."""
-    if xp is np or isinstance(points, np.ndarray):  # known points are located once, not in a graph
-        cell, share = map(xp.asarray, locate(knots, points))
-    else:
-        cell, share = locate(xp.asarray(knots), points, xp)
+    cell, share = locate(knots, points, np if isinstance(points, np.ndarray) else xp)
     return values[..., cell] * (1 - share) + values[..., cell + 1] * share
 
 

@@ -56,16 +56,16 @@ def _two_powers(x: Any, r: Any, r_loss: Any, ratio: Any, xp: Library) -> Any:
 
 
 def _power(unit: float, size: Any, r: Any, xp: Library) -> Any:
-    return (size / xp.asarray(unit)) ** (1 - r)
+    return (size / unit) ** (1 - r)
 
 
 def _box_cox(unit: float, size: Any, r: Any, xp: Library) -> Any:
-    return _growth(xp.log(size / xp.asarray(unit)), 1 - r, xp)
+    return _growth(xp.log(size / unit), 1 - r, xp)
 
 
 def _exponential(smallest: float, largest: float, size: Any, a: Any, xp: Library) -> Any:
-    span = xp.asarray(largest - smallest)
-    return _growth((size - xp.asarray(smallest)) / span, -a * span, xp)
+    span = largest - smallest
+    return _growth((size - smallest) / span, -a * span, xp)
 
 
 def _growth(time: Any, rate: Any, xp: Library) -> Any:
@@ -84,7 +84,7 @@ def _with_losses(gain: Callable[..., Any], x: Any, curvature: Any, ratio: Any, x
 
 
 def _one_sign(gain: Callable[..., Any], sign: float, x: Any, curvature: Any, xp: Library) -> Any:
-    return xp.asarray(sign) * gain(xp.abs(x), curvature, xp)
+    return sign * gain(xp.abs(x), curvature, xp)
 
 
 def _sizes(domain: Domain) -> tuple[float, float]:

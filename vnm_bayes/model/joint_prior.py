@@ -11,8 +11,7 @@ from vnm_bayes.arrays import Floats, freeze
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.model import Model
-from vnm_bayes.model.parameter import Library, Parameter, Transform, is_traced
-from vnm_bayes.model.rules import EXTENSIONS
+from vnm_bayes.model.parameter import Library, Parameter, Transform
 from vnm_bayes.model.slopes import SlopePrior, utility_from
 from vnm_bayes.model.utility import Parametric
 
@@ -58,11 +57,11 @@ class JointPrior:
 
     def values(self, normals: Any, xp: Library = np) -> dict[str, Any]:
         """The values that the model needs, from normals of shape (..., size)."""
-        return self.constrained(xp.asarray(self.mean) + normals @ xp.asarray(self.root.T), xp)
+        return self.constrained(self.mean + normals @ self.root.T, xp)
 
-    def whitened(self, unconstrained: Any, xp: Library = np) -> Any:
+    def whitened(self, unconstrained: Any) -> Any:
         """The normals that give these unconstrained parameters."""
-        return (unconstrained - xp.asarray(self.mean)) @ xp.asarray(self._inverse_root.T)
+        return (unconstrained - self.mean) @ self._inverse_root.T
 
     @cached_property
     def _inverse_root(self) -> Floats:
@@ -71,38 +70,31 @@ class JointPrior:
     def constrained(self, unconstrained: Any, xp: Library = np) -> dict[str, Any]:
         """The values that the model needs, from unconstrained parameters on the last axis."""
         named = self.named(unconstrained, xp)
-        values = {one.name: named[one.name] for one in self._parameters(xp)}
+        values = {one.name: named[one.name] for one in self.model.parameters}
         if self.slopes is not None:
             values["utility"] = utility_from(self.slopes(named, xp), self.slopes.knots, xp)
         return values
 
     def named(self, unconstrained: Any, xp: Library = np) -> dict[str, Any]:
         """The model's parameters, and the variables of the slopes' prior."""
-        places = {one.name: place for one, place in self.places.items()}
-        if is_traced(xp):  # where these lie depends on which of them are switched on
-            places |= {one.name: xp.asarray(places.get(one.name, 0)) for one in EXTENSIONS}
-        values = {name: unconstrained[..., place] for name, place in places.items()}
-        for one in self._parameters(xp):
+        values = {one.name: unconstrained[..., place] for one, place in self.places.items()}
+        for one in self.model.parameters:
             values[one.name] = self.transform(one).constrain(values[one.name], xp)
-        values["precision"] = values["precision"] / (
-            1 + xp.asarray(self.floor) * values["precision"]
-        )
+        if self.floor:
+            values["precision"] = 1 / (1 / values["precision"] + self.floor)
         if self.lambda_at_ends:
             assert isinstance(self.model.utility, Parametric)
-            ends = xp.asarray(np.array(self.domain))
+            ends = np.array(self.domain)
             raw = self.model.utility.family(ends, values | {"lambda": 1.0}, xp)
             values["lambda"] = values["lambda"] * raw[..., 1] / -raw[..., 0]
         return values
 
     def transform(self, parameter: Parameter) -> Transform:
-        """A fixed value is a transform of no scale, so fixing it changes no compiled graph."""
+        """A fixed value is a transform of no scale."""
         if parameter.fixed:
             return Transform(parameter.transform.name, parameter.bounds[0], 0.0)
         name = parameter.name
         return Transform(self.scales[name]) if name in self.scales else parameter.transform
-
-    def _parameters(self, xp: Library) -> tuple[Parameter, ...]:
-        return (self.model.fullest if is_traced(xp) else self.model).parameters
 
     def draw(self, count: int, rng: np.random.Generator) -> dict[str, Any]:
         return self.values(rng.standard_normal((count, self.size)))

@@ -35,9 +35,7 @@ class Link(NamedTuple):
 
 def log_probability(log_odds: Any, successes: Any, trials: Any, xp: Library = np) -> Any:
     """The log-likelihood of choosing A so many times, for each question: equation (9)'s terms."""
-    return -(
-        successes * xp.logaddexp(0, -log_odds) + (trials - successes) * xp.logaddexp(0, log_odds)
-    )
+    return successes * log_odds - trials * xp.logaddexp(0, log_odds)
 
 
 def _logit_log_odds(predictor: Any, xp: Library) -> Any:

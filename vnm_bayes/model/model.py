@@ -19,9 +19,9 @@ from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.errors import InputError
 from vnm_bayes.model.links import log_probability
-from vnm_bayes.model.parameter import Library, Parameter, Values, is_traced
+from vnm_bayes.model.parameter import Library, Parameter, Values
 from vnm_bayes.model.ranking import RankDependence
-from vnm_bayes.model.rules import EXTENSIONS, Capability, ChoiceRule, Comparison
+from vnm_bayes.model.rules import Capability, ChoiceRule, Comparison
 from vnm_bayes.model.trials import Trials
 from vnm_bayes.model.utility import FreeForm, Parametric
 
@@ -40,30 +40,19 @@ class Model:
 
     def log_odds(self, values: Values, trials: Trials, xp: Library = np) -> Any:
         """The log odds of A, with shape (..., questions): `formula`, on sparse matrices."""
-        difference = self._difference(values, trials, xp)
-
-        def by(rule: ChoiceRule, difference: Any, trials: Trials) -> Any:
-            comparison = Comparison(
-                difference,
-                lambda: trials.times(trials.extremes, self.utility(trials.grid, values, xp), xp),
-            )
-            own = {one.name: trials.by_question(values[one.name], xp) for one in rule.parameters}
-            return rule.log_odds(comparison, own, xp)
-
-        if not is_traced(xp):
-            return by(self.rule, difference, trials)
-        # Compiled code holds the plain rule and the fullest, and one of them gets every question.
-        count = 0 if self.rule.extensions else len(trials)
-        split = xp.asarray(count)
-        plain = by(ChoiceRule(self.rule.link), difference[:split], trials[:count])
-        return xp.concatenate([plain, by(self.fullest.rule, difference[split:], trials[count:])])
+        comparison = Comparison(
+            self._difference(values, trials, xp),
+            lambda: trials.times(trials.extremes, self.utility(trials.grid, values, xp), xp),
+        )
+        own = {one.name: trials.by_question(values[one.name], xp) for one in self.rule.parameters}
+        return self.rule.log_odds(comparison, own, xp)
 
     def _difference(self, values: Values, trials: Trials, xp: Library) -> Any:
         """V(A) - V(B)."""
         if self.weighting is None:
             return trials.times(trials.design, self.utility(trials.grid, values, xp), xp)
         branches = trials.branches(self.weighting.by_sign)
-        w = self.weighting(xp.asarray(branches.tails), xp.asarray(branches.as_loss), values, xp)
+        w = self.weighting(branches.tails, branches.as_loss, values, xp)
         weights = trials.times(branches.weights, w, xp)
         utilities = trials.times(branches.outcomes, self.utility(branches.grid, values, xp), xp)
         return trials.times(branches.sums, weights * utilities, xp)
@@ -116,15 +105,6 @@ class Model:
         """The same model with a free-form utility, whose value is its height at these knots."""
         lipschitz = self.utility.lipschitz if isinstance(self.utility, FreeForm) else None
         return replace(self, utility=FreeForm(self.utility.shape, knots, lipschitz))
-
-    @cached_property
-    def fullest(self) -> Self:
-        """The same model with every extension of the rule: those that it lacks are fixed at 0."""
-        off = {
-            one.name: (one.neutral,) * 2 for one in EXTENSIONS if one not in self.rule.extensions
-        }
-        rule = ChoiceRule(self.rule.link, EXTENSIONS)
-        return replace(self, rule=rule, bounds={**self.bounds, **off})
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:

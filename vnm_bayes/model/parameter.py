@@ -10,7 +10,7 @@ from scipy import special
 
 from vnm_bayes.errors import InputError, check_option, is_number
 
-# NumPy, or PyTensor under NumPy's names. Every formula takes it as `xp`, and so serves both.
+# NumPy, or a library with its names: PyTensor, or `autodiff`. Every formula takes it as `xp`.
 type Library = Any
 # Parameters by name. Leading axes, such as chain and draw, make a stack of people.
 type Values = Mapping[str, Any]
@@ -26,11 +26,6 @@ TRANSFORMS = {
 Z_90 = float(special.ndtri(0.95))
 
 
-def is_traced(xp: Library) -> bool:
-    """Whether a formula is being compiled, into code that must serve every variant of its model."""
-    return hasattr(xp, "traces")
-
-
 class Transform(NamedTuple):
     """``value = shift + scale * f(unconstrained)``, where f is the inverse of the named map."""
 
@@ -40,7 +35,7 @@ class Transform(NamedTuple):
 
     def constrain(self, unconstrained: Any, xp: Library = np) -> Any:
         standard = TRANSFORMS[self.name][0](unconstrained, xp)
-        return xp.asarray(self.shift) + xp.asarray(self.scale) * standard
+        return self.shift + self.scale * standard
 
     def unconstrain(self, value: Any) -> Any:
         with np.errstate(divide="ignore", invalid="ignore"):

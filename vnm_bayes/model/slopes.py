@@ -54,20 +54,18 @@ class MonotoneSlopes:
         """The slopes, with shape (..., segments)."""
         caution, decay = values["caution"][..., None], values["decay"][..., None]
         smooth = smooth_level(caution, xp) * self.smooth_shares(decay, xp)
-        sparse = bend_sizes(values["bends"], caution, xp) @ xp.asarray(self.bend_shares)
+        sparse = bend_sizes(values["bends"], caution, xp) @ self.bend_shares
         return self.from_changes(smooth + sparse, xp)
 
     def smooth_shares(self, decay: Any, xp: Library = np) -> Any:
         """How the smooth part lies over the knots: evenly for CARA, as a power law for CRRA."""
-        return xp.asarray(self.steps) * xp.exp(
-            -(0.4 + 0.6 * decay) * xp.asarray(self.log_distances)
-        )
+        return self.steps * xp.exp(-(0.4 + 0.6 * decay) * self.log_distances)
 
     def from_changes(self, changes: Any, xp: Library = np) -> Any:
         """The slopes whose logs change by so much at each knot, scaled to climb from 0 to 1."""
         log_slopes = xp.cumsum(changes, axis=-1)
         slopes = xp.exp(log_slopes - log_slopes.max(axis=-1, keepdims=True))
-        return slopes / (slopes @ xp.asarray(np.diff(self.knots)))[..., None]
+        return slopes / (slopes @ np.diff(self.knots))[..., None]
 
     @classmethod
     def on(cls, choices: Choices, pivot: float) -> Self:
@@ -144,9 +142,9 @@ class LogNormalSlopes:
 
     def __call__(self, values: Values, xp: Library = np) -> Any:
         """The slopes, with shape (..., segments)."""
-        log_weights = xp.asarray(self.mean) + values["innovations"] @ xp.asarray(self.root.T)
+        log_weights = self.mean + values["innovations"] @ self.root.T
         weights = xp.exp(log_weights - log_weights.max(axis=-1, keepdims=True))
-        return (weights / weights.sum(axis=-1, keepdims=True)) @ xp.asarray(self.basis)
+        return (weights / weights.sum(axis=-1, keepdims=True)) @ self.basis
 
     @classmethod
     def on(cls, choices: Choices) -> Self:
@@ -194,5 +192,5 @@ def slope_prior(choices: Choices, shape: Shape) -> SlopePrior:
 
 def utility_from(slopes: Any, knots: Floats, xp: Library = np) -> Any:
     """u at the knots, with shape (..., knots)."""
-    integral = xp.cumsum(slopes * xp.asarray(np.diff(knots)), axis=-1)
+    integral = xp.cumsum(slopes * np.diff(knots), axis=-1)
     return xp.concatenate([xp.zeros_like(integral[..., :1]), integral], axis=-1)

@@ -126,7 +126,7 @@ class Trials:
     def by_question(self, value: Any, xp: Library = np) -> Any:
         """A parameter's value, in a shape that broadcasts against (..., questions)."""
         value = xp.asarray(value)
-        return value[..., None] if self.owners is None else value[..., xp.asarray(self.owners)]
+        return value[..., None] if self.owners is None else value[..., self.owners]
 
     @cached_property
     def _lotteries(self) -> tuple[Floats, Floats]:

@@ -84,8 +84,8 @@ class Parametric:
 
     def __call__(self, outcomes: Any, values: Values, xp: Library = np) -> Any:
         """u at a vector of outcomes, with shape (..., outcomes)."""
-        points = xp.concatenate([xp.asarray(np.array(self.domain)), xp.asarray(outcomes)])
-        raw = self.family(xp.asarray(self.wealth) + points, values, xp)
+        points = xp.concatenate([np.array(self.domain), outcomes])
+        raw = self.family(self.wealth + points, values, xp)
         low, high = raw[..., 0, None], raw[..., 1, None]
         return (raw[..., 2:] - low) / (high - low)
 

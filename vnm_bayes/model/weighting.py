@@ -87,7 +87,7 @@ def tversky_kahneman(p: Any, gamma: Any, xp: Library) -> Any:
 
 def free(p: Any, waves: Any, xp: Library) -> Any:
     """Piecewise linear, with log slopes that are a sum of cosines. It rises, whatever they are."""
-    rises = xp.exp(waves @ xp.asarray(COSINES)) * xp.asarray(np.diff(KNOTS))
+    rises = xp.exp(waves @ COSINES) * np.diff(KNOTS)
     heights = xp.cumsum(xp.concatenate([xp.zeros_like(rises[..., :1]), rises], axis=-1), axis=-1)
     return interpolate(KNOTS, heights / heights[..., -1, None], p, xp)
 

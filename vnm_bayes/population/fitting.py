@@ -31,8 +31,6 @@ def fit_population(
     by: str | None = None,
     shape: str | None = None,
     domain: ArrayLike | None = None,
-    lipschitz: None = None,
-    max_precision: None = None,
     sigma: float | None = None,
     family: str | Family | None = None,
     noise: str | None = None,
@@ -72,10 +70,6 @@ def fit_population(
         like risk.
     domain : (float, float), optional
         The outcomes at which everyone's u is 0 and 1. By default, that of `choices`.
-    lipschitz : None
-        Only `fit_mle` has this limit; here, use `prior`.
-    max_precision : None
-        Only `fit_mle` has this limit; here, use `prior`.
     sigma : float, optional
         Fixes everyone's noise scale, in utility.
     family : str or Family, optional

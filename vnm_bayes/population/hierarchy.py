@@ -10,7 +10,7 @@ which the prior for one person alone is standard normal. With the `Rows` of that
 Every standard deviation in the covariance is half-t (Huang and Wand, 2013). The intercept's
 *leading* normals are correlated: the named parameters, and the few directions of a free-form curve
 that the questions measure best. The curve's other directions share one standard deviation. A soft
-ceiling holds the curve's standard deviations near or below 1.
+ceiling holds the standard deviations of the curve and of the precision near or below 1.
 """
 
 from dataclasses import dataclass, replace
@@ -34,8 +34,8 @@ EFFECT_DEVIATION = 0.5
 # The half-t's degrees of freedom; and its scale for people's levels, and for their own effects.
 DEGREES, LEVEL_SCALE, EFFECT_SCALE = 4, 0.5, 0.25
 LEADING_DIRECTIONS = 4
-# On price lists, the curves' spread would otherwise run off to where each is a random staircase,
-# and no sampler can move. The penalty is for each person, as the pull is.
+# On price lists, the spread would otherwise run off to where each curve is a random staircase and
+# half the people are faultless. The penalty is for each person, as the pull is.
 CEILING = 0.5
 # No one's sigma is below this share of the low end of the prior's range. Otherwise people who never
 # contradict themselves drive the spread of precisions to thousands, where no sampler can move.
@@ -108,27 +108,12 @@ class Hierarchy:
         rows, columns = np.tril_indices(self.leading.stop - self.leading.start, -1)
         return self.leading.start + rows, self.leading.start + columns
 
-    def by_scale(self, values: Floats) -> Floats:
-        """From a value for each of a person's deviations to one for each standard deviation."""
-        return np.bincount(self.scale_of, values) / np.bincount(self.scale_of)
-
-    def scale_rates(self, precision: Floats) -> Floats:
-        """What Huang and Wand's density raises to the power ``-(DEGREES + block size) / 2``."""
-        return DEGREES * self.by_scale(precision.diagonal()) + self.half_t_scales**-2
-
-    def excesses(self, covariance: Any, xp: Library = np) -> Any:
-        """How far above 0 the log standard deviation of each of the curve's normals is."""
-        of_curve = np.arange(len(self.scale_of)) < _curve_size(self.prior)
-        return xp.maximum(xp.log(covariance.diagonal()) / 2, 0) * of_curve
-
-    def log_ceiling(self, covariance: Any, xp: Library = np) -> Any:
-        """The term that keeps people's curves from differing far more than the prior's own do."""
-        return -CEILING * self.shape[0] * (self.excesses(covariance, xp) ** 2).sum()
-
-    def means(self, coefficients: Floats) -> Floats:
-        """What each person's deviations are from: a mean for each varying column, flattened."""
-        loadings = self.regressors.loadings
-        return (loadings.reshape(-1, len(coefficients)) @ coefficients).reshape(len(loadings), -1)
+    def log_ceiling(self, variances: Any, xp: Library = np) -> Any:
+        """The term that keeps people from differing far more than the prior's own draws do."""
+        held = np.arange(self.prior.size) < _curve_size(self.prior)
+        held |= self.prior.root[self.prior.place("precision")] != 0
+        excesses = xp.maximum(xp.log(variances[np.flatnonzero(held)]) / 2, 0)
+        return -CEILING * self.shape[0] * (excesses**2).sum(axis=0)
 
     @cached_property
     def coefficient_deviations(self) -> Floats:

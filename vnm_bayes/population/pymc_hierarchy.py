@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from vnm_bayes.backends.pymc_model import observe, one_person
 from vnm_bayes.backends.tensors import Tensors
@@ -117,17 +116,9 @@ def pymc_model(
     return population_model(study_model(choices, formula, by, domain, prior, keywords)[1])
 
 
-class SparseTensors(Tensors):
-    """With a sparse product in plain PyTensor, which every backend of PyMC can compile."""
-
-    def sparse_product(self, matrix: sparse.csr_array, vector: Any) -> Any:
-        entries = matrix.tocoo()
-        return self.zeros(matrix.shape[0])[entries.row].inc(entries.data * vector[entries.col])
-
-
 def population_model(hierarchy: Hierarchy) -> "pm.Model":
     """coefficients and deviations -> each cell's parameters -> the log odds of A -> the answers."""
-    xp = SparseTensors()
+    xp = Tensors()
     import pymc as pm
 
     prior, regressors, choices = hierarchy.prior, hierarchy.regressors, hierarchy.choices
@@ -175,5 +166,5 @@ def _covariance_root(hierarchy: Hierarchy, xp: Tensors) -> Any:
     root = xp.sqrt(squares)[scale_of, None] * xp.linalg.inv(factor).T
     covariance = pm.Deterministic("covariance", root @ root.T)
     if hierarchy.prior.slopes is not None:
-        pm.Potential("ceiling", hierarchy.log_ceiling(covariance, xp))
+        pm.Potential("ceiling", hierarchy.log_ceiling(covariance.diagonal(), xp))
     return root

@@ -1,0 +1,73 @@
+"""A population's log posterior density, as a sum over people, in the `Transport`'s coordinates.
+
+A point has a row for each person: the population's position, and then their residuals. So the
+gradient too is by person, and each person's move can be accepted or rejected alone.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from vnm_bayes.arrays import Floats, Indices
+from vnm_bayes.autodiff.tape import Program
+from vnm_bayes.autodiff.traced import record
+from vnm_bayes.model.parameter import Library
+from vnm_bayes.population.hierarchy import Hierarchy
+from vnm_bayes.population.hyperparameters import Hyperparameters, prior_masses
+from vnm_bayes.population.likelihood import Likelihood
+from vnm_bayes.population.transport import Quadratic, Transport
+
+# People are worked on so many at a time, which stay in the processor's cache.
+BATCH = 64
+
+
+class StudyDensity:
+    """Its programs write a row for each person: their term, and then their own coefficients."""
+
+    def __init__(self, hierarchy: Hierarchy) -> None:
+        self.hierarchy, (count, width, size) = hierarchy, hierarchy.shape
+        self.likelihood = Likelihood(hierarchy, np.arange(count))
+        self.batches = np.split(np.arange(count), range(BATCH, count, BATCH))
+        self._programs = [
+            record(
+                partial(self._terms, Likelihood(hierarchy, members)),
+                (len(members), len(prior_masses(hierarchy)) + width * size),
+                np.zeros((width * size, width * size, len(members))),
+                np.zeros((width * size, len(members))),
+            )
+            for members in self.batches
+        ]
+
+    @property
+    def work(self) -> int:
+        """How many numbers one gradient takes."""
+        return sum(program.memory for program in self._programs)
+
+    def programs(self, quadratic: Quadratic) -> list[Program]:
+        """One for each batch."""
+        return [
+            program.given(*(one[..., members] for one in quadratic))
+            for program, members in zip(self._programs, self.batches, strict=True)
+        ]
+
+    def point(self, position: Floats, people: Floats, quadratic: Quadratic) -> Floats:
+        transport = self._transport(position[:, None], self.likelihood.members, quadratic)
+        return np.hstack([np.tile(position, (len(people), 1)), transport.residuals(people.T).T])
+
+    def _transport(self, positions: Any, members: Indices, quadratic: Quadratic) -> Transport:
+        population = Hyperparameters(self.hierarchy, positions)
+        return Transport(population, population.means(members), quadratic)
+
+    def _terms(
+        self, likelihood: Likelihood, point: Any, information: Any, linear: Any, xp: Library
+    ) -> Any:
+        columns, split = point.T.copy(), point.shape[1] - len(linear)
+        members = likelihood.members
+        transport = self._transport(columns[:split], members, Quadratic(information, linear))
+        people = transport.people(columns[split:])
+        terms = likelihood(people.T, xp) + transport.log_prior(people)
+        if members[0] == 0:  # the first person's term carries the population's prior
+            first = Hyperparameters(self.hierarchy, columns[:split, :1])
+            terms = terms + first.log_prior() * (members == 0)
+        return np.concatenate([terms[None], people]).T
