@@ -19,7 +19,7 @@ from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.flags import flag
 from vnm_bayes.result.region import LikelihoodRegion
 from vnm_bayes.solvers.conic import CONIC_SOLVERS, maximise_conic
-from vnm_bayes.solvers.nested import maxima
+from vnm_bayes.solvers.nested import Solved, maxima
 from vnm_bayes.solvers.search import Estimate, Point
 
 # Equally good curves that differ by more than this in utility make a fit "unidentified".
@@ -126,10 +126,13 @@ def fit_mle(
     assumptions = Assumptions.given(**keywords_in(locals()))
     assumptions.check_searchable()
     choices = assumptions.admit(choices, domain)
-    return warned(estimate(choices, with_shape(choices, assumptions), solver))
+    solved: Solved = {}
+    return warned(estimate(choices, with_shape(choices, assumptions, solved), solver, solved))
 
 
-def with_shape(choices: Choices, assumptions: Assumptions) -> Assumptions:
+def with_shape(
+    choices: Choices, assumptions: Assumptions, solved: Solved | None = None
+) -> Assumptions:
     """Where no shape is stated, choose concave only if the answers support it."""
     if assumptions.reason is None:
         return assumptions
@@ -137,7 +140,7 @@ def with_shape(choices: Choices, assumptions: Assumptions) -> Assumptions:
         return assumptions.shaped("increasing", "many people like risk when they face losses")
     if Clusters.of(choices):
         return assumptions.shaped("increasing", "any large group has people who like risk")
-    concave = _maximum(choices, replace(assumptions, shape="concave"))[0]
+    concave = _maximum(choices, replace(assumptions, shape="concave"), "newton", solved)[0]
     if (gain := gain_from_other_bends(concave)) > DOUBTED:
         return assumptions.shaped("increasing", f"convex bends gain {gain:.1f} in log-likelihood")
     if gain_over_line(concave) < BENT:
@@ -145,12 +148,15 @@ def with_shape(choices: Choices, assumptions: Assumptions) -> Assumptions:
     return assumptions.shaped("concave", "the answers support it")
 
 
-def estimate(choices: Choices, assumptions: Assumptions, solver: str = "newton") -> Fit:
-    """`fit_mle` for admitted choices and a settled shape, without warnings."""
-    region, found = _maximum(choices, assumptions, solver)
-    # Lapses can account for every answer that a sharp curve misses.
-    separated = found.separated or (region.estimates.get("lapse", 0) and region.saturation > 1)
-    flags = (flag("separated") if separated else {}) | answer_flags(region, assumptions)
+def estimate(
+    choices: Choices, assumptions: Assumptions, solver: str = "newton", solved: Solved | None = None
+) -> Fit:
+    """`fit_mle` for admitted choices and a settled shape, without warnings.
+
+    Calls on the same choices that share `solved` do not repeat one another's searches.
+    """
+    region, found = _maximum(choices, assumptions, solver, solved)
+    flags = (flag("separated") if found.separated else {}) | answer_flags(region, assumptions)
     if region.theta.values[-1]:
         flags |= _ambiguity(found)
     if limits := _binding_limits(region, assumptions):
@@ -163,14 +169,20 @@ def estimate(choices: Choices, assumptions: Assumptions, solver: str = "newton")
     return Fit("MLE", choices, assumptions, region, flags, details)
 
 
+def mle_of(fit: Fit, assumptions: Assumptions) -> Fit:
+    """The MLE of a fit's answers under some assumptions, which may be that very fit."""
+    same = fit.uncertainty.kind == "profile-likelihood" and fit.assumptions == assumptions
+    return replace(fit, assumptions=assumptions) if same else estimate(fit.choices, assumptions)
+
+
 def _maximum(
-    choices: Choices, assumptions: Assumptions, solver: str = "newton"
+    choices: Choices, assumptions: Assumptions, solver: str, solved: Solved | None
 ) -> tuple[LikelihoodRegion, Estimate]:
     check_option("solver", solver, ["newton", *CONIC_SOLVERS])
     if solver != "newton":
         model = assumptions.model(choices.domain)
         model.require(f"The conic program of solver={solver!r}", "convex", "logit")
-    search, peaks = maxima(assumptions.with_formulas(), choices)
+    search, peaks = maxima(assumptions.with_formulas(), choices, {} if solved is None else solved)
     found = search.estimate(peaks[0])
     if solver != "newton":
         found = found._replace(point=_solved_by_cones(found, solver))

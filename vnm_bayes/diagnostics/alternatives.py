@@ -15,6 +15,7 @@ from vnm_bayes.parallel import tracked
 from vnm_bayes.result.fit import Fit, check_fit
 from vnm_bayes.result.interval import number
 from vnm_bayes.result.summary import reported
+from vnm_bayes.solvers.nested import Solved
 
 # The p-values under which a gain is clear, and under which it is worth a look.
 CLEAR, SUGGESTIVE = 0.01, 0.1
@@ -50,9 +51,10 @@ def check_assumptions(fit: Fit, *, progress: bool = True) -> pd.DataFrame:
     """
     check_fit(fit)
     own = replace(fit.assumptions.with_formulas(), reason=None)
-    base, rows = estimate(fit.choices, own), {}
+    solved: Solved = {}
+    base, rows = estimate(fit.choices, own, solved=solved), {}
     for change in tracked(list(_changes(own, fit.domain)), "Alternatives", progress):
-        other = estimate(fit.choices, own.changed(fit.domain, **change))
+        other = estimate(fit.choices, own.changed(fit.domain, **change), solved=solved)
         estimates = reported(other.uncertainty)
         new = [name for name in other.model.reported if name not in base.model.reported]
         gain = round(other.log_likelihood - base.log_likelihood, 1) + 0.0

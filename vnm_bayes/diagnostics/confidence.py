@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from vnm_bayes.arrays import Floats
-from vnm_bayes.backends.mle import estimate
+from vnm_bayes.backends.mle import mle_of
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.errors import InputError, check_level
@@ -59,7 +59,7 @@ def confidence_set(fit: Fit, *, level: float = 0.95) -> ConfidenceSet:
     check_level(level)
     fit.model.require("The confidence set", "convex")
     refuse_pooled(fit, "The confidence set")
-    mle = estimate(fit.choices, fit.assumptions.fixed_in_advance())
+    mle = mle_of(fit, fit.assumptions.fixed_in_advance())
     region = mle.uncertainty
     assert isinstance(region, LikelihoodRegion) and region.estimate.problem is not None
     region = replace(region, evidence=_evidence(mle, region.estimate.problem.likelihood))

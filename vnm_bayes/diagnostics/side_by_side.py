@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from vnm_bayes.backends.mle import estimate
+from vnm_bayes.backends.mle import mle_of
 from vnm_bayes.errors import InputError
 from vnm_bayes.result.fit import Fit, check_fit
 from vnm_bayes.result.summary import typical_outcomes
@@ -102,13 +102,11 @@ def _reasons(
     if not fit.choices.to_frame().equals(first.choices.to_frame()):
         return ["different answers" if one else "" for one in own["disagreement"]]
     kinds = {fit.uncertainty.kind, first.uncertainty.kind}
-    mle = estimate(first.choices, first.assumptions)
+    mle = mle_of(first, first.assumptions)
 
     @cache
     def without_shape() -> pd.DataFrame:
-        return estimate(first.choices, replace(first.assumptions, shape="increasing")).summary(
-            outcomes
-        )
+        return mle_of(first, replace(first.assumptions, shape="increasing")).summary(outcomes)
 
     def shape_binds(quantity: str) -> bool:
         """Whether, without the shape, the estimate would leave the first fit's interval."""

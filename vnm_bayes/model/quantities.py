@@ -43,10 +43,6 @@ class Expectation:
     def __call__(self, people: Preferences) -> Floats:
         return people.curves.expectation(self.points, self.masses)
 
-    def shortfall(self, people: Preferences, start: float, target: float) -> Floats:
-        """The share of the way from one value to another that is left."""
-        return (target - self(people)) / (target - start)
-
 
 @dataclass(frozen=True, eq=False)
 class Equivalent:
@@ -92,12 +88,6 @@ class Equivalent:
     def __call__(self, people: Preferences) -> Floats:
         return people.curves.inverse(self.height(people)).clip(*self.within) / self.unit
 
-    def shortfall(self, people: Preferences, start: float, target: float) -> Floats:
-        """The share of the way from one outcome to another that is left, measured in utility."""
-        before, after = np.moveaxis(people.curves(np.array([start, target])), -1, 0)
-        way = np.copysign(np.maximum(np.abs(after - before), 1e-15), target - start)
-        return np.asarray((after - self.height(people)) / way)
-
 
 @dataclass(frozen=True)
 class Weight:
@@ -113,12 +103,17 @@ class Weight:
     def __call__(self, people: Preferences) -> Floats:
         return self.of(people.weigh)
 
-    def shortfall(self, people: Preferences, start: float, target: float) -> Floats:
-        """The share of the way from one value to another that is left."""
-        return (target - self(people)) / (target - start)
-
 
 type Quantity = Named | Expectation | Equivalent | Weight
+
+
+def shortfall(quantity: Quantity, people: Preferences, start: float, target: float) -> Floats:
+    """The share of the way from one value to another that is left; for outcomes, in utility."""
+    if not isinstance(quantity, Equivalent):
+        return (target - quantity(people)) / (target - start)
+    before, after = np.moveaxis(people.curves(np.array([start, target])), -1, 0)
+    way = np.copysign(np.maximum(np.abs(after - before), 1e-15), target - start)
+    return np.asarray((after - quantity.height(people)) / way)
 
 
 def gathered(points: Floats, masses: Floats) -> tuple[Floats, Floats]:

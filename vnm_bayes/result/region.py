@@ -10,7 +10,6 @@ from scipy import special
 from vnm_bayes.arrays import Floats
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.model.curve import Curve, onto_knots
-from vnm_bayes.model.links import LOGIT
 from vnm_bayes.model.model import Model
 from vnm_bayes.model.preferences import Preferences
 from vnm_bayes.model.quantities import Ends, Equivalent, Expectation, Named, Quantity
@@ -85,16 +84,9 @@ class LikelihoodRegion:
         The likelihood ratio outgrows chi-squared as the numbers fitted near the number of close
         calls (Sur, Chen and Candès, 2019). The slope was set by simulation.
         """
-        return 1 + 1.5 * min(self.saturation, 1) if self.model.rule.extensions else 1.0
-
-    @cached_property
-    def saturation(self) -> float:
-        """The numbers fitted for each close call: each answer that is in doubt, lapses aside."""
-        person, trials, solution = self.point, self.search.trials, self.estimate.solution
-        log_odds = person.model.log_odds({**person.values, "lapse": 0.0}, trials)
-        close_calls = 4 * LOGIT.terms(log_odds, trials.centred, trials.counts).curvatures.sum()
-        fitted = len(self.model.reported) + (1 if solution is None else len(solution.weights))
-        return float(fitted / (close_calls + 1e-9))
+        if not self.model.rule.extensions:
+            return 1.0
+        return 1 + 1.5 * min(self.search.saturation(self.estimate), 1)
 
     def interval(self, quantity: Quantity, level: float) -> Ends:
         """The least and the greatest value of a quantity in the region."""
@@ -142,10 +134,14 @@ class LikelihoodRegion:
                 break
             unpinned = replace(point.problem, precisions=self.model.precisions)
             threshold = self.supremum - simulated_drop(unpinned, point.solution, level)
-            lower, there = self.search.extreme(Named("precision"), self._top, threshold, -1)
+            if threshold >= point.value:
+                break
+            assert isinstance(self.search, FreeFormSearch)
+            walk = Walk(self.search, point, threshold, -1)
+            lower = walk.precision()
             settled = lower > 0.9 * end
             if lower < end:
-                end, point = lower, there
+                end, point = lower, walk.point
             if settled:
                 break
         return end, point
@@ -243,8 +239,8 @@ class LikelihoodRegion:
 
     @cached_property
     def _others(self) -> list[Point]:
-        return (
-            self.search.local_search(list(map(Point, self.other_maxima)))
-            if self.other_maxima.size
-            else []
-        )
+        """The maxima that a walk from the estimate might not reach."""
+        if not self.other_maxima.size:
+            return []
+        found = self.search.local_search(list(map(Point, self.other_maxima)))
+        return [one for one in found if not self.search.on_one_ridge(self._top, one)]

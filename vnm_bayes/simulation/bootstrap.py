@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from vnm_bayes.arrays import Floats, random_successes
-from vnm_bayes.backends.mle import estimate
+from vnm_bayes.backends.mle import mle_of
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.seeds import Seed, whole_seed
 from vnm_bayes.errors import InputError, check_option, check_whole, warned
@@ -21,6 +21,7 @@ from vnm_bayes.result.fit import Fit, check_fit
 from vnm_bayes.result.flags import flag
 from vnm_bayes.result.region import LikelihoodRegion
 from vnm_bayes.result.replicates import Replicates
+from vnm_bayes.solvers.nested import search_for
 
 MOST_REPLICATES = 100_000
 # A bootstrap is flagged if over this share of its replicates have a precision of 0 or infinity.
@@ -78,7 +79,7 @@ def bootstrap(
     check_whole("replicates", replicates, 10)
     if replicates > MOST_REPLICATES:
         raise InputError(f"replicates={replicates} is past the limit of {MOST_REPLICATES:,}.")
-    mle = estimate(fit.choices, fit.assumptions)
+    mle = mle_of(fit, fit.assumptions)
     best = mle.uncertainty
     assert isinstance(best, LikelihoodRegion)
     by = by or ("person" if best.clusters else "model")
@@ -88,7 +89,7 @@ def bootstrap(
 
     rows, irregular = [], 0
     for _ in tracked(range(replicates), "Replicates", progress):
-        search = replace(best.search, trials=resample(rng))
+        search = search_for(best.model, resample(rng))
         found = search.settle(search.local_search([best.estimate])[0])
         values = search.values(found.point.coordinates)
         if best.model.free_form:

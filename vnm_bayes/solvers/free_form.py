@@ -16,8 +16,7 @@ from vnm_bayes.solvers.joint import JointAscent
 from vnm_bayes.solvers.maximisers import SHORTFALL, optimum
 from vnm_bayes.solvers.newton import maximise
 from vnm_bayes.solvers.problem import Problem
-from vnm_bayes.solvers.profile import TOLERANCE
-from vnm_bayes.solvers.search import Estimate, Point, Search, local_maxima
+from vnm_bayes.solvers.search import Estimate, Point, Search, least_gain, local_maxima
 from vnm_bayes.solvers.walk import Restriction, Walk
 
 # The points on each parameter's axis, and how many of their maxima start a local search.
@@ -26,9 +25,13 @@ AXIS, PEAKS = 13, 3
 
 @dataclass(frozen=True, eq=False)
 class FreeFormSearch(Search):
-    """Curves may bend at the outcomes asked about, and at any further `knots`."""
+    """Curves may bend at the outcomes asked about, and at any further `knots`.
+
+    `resolution` is the highest precision to which a search climbs of its own accord.
+    """
 
     knots: Floats = field(default_factory=lambda: np.empty(0))
+    resolution: float = np.inf
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -43,11 +46,6 @@ class FreeFormSearch(Search):
     @cached_property
     def _only_problem(self) -> Problem:
         return Problem.of(self.model, self.trials).with_knots(self.knots)
-
-    @cached_property
-    def resolution(self) -> float:
-        """The highest precision to which a search climbs of its own accord."""
-        return np.inf
 
     def with_knots(self, points: Floats) -> Self:
         return replace(self, knots=np.append(self.knots, points))
@@ -71,16 +69,20 @@ class FreeFormSearch(Search):
         return [nested, *sorted(with_signal, key=lambda one: -one.value)[:PEAKS]]
 
     def local_search(
-        self, starts: list[Point], held: int | None = None, restriction: Restriction | None = None
+        self,
+        starts: list[Point],
+        held: int | None = None,
+        *,
+        threshold: float | None = None,
+        restriction: Restriction | None = None,
     ) -> list[Point]:
-        tolerance = self.tolerance or self._usual_tolerance(held is not None, bool(restriction))
+        tolerance = self.accuracy(threshold)
         return [
-            self._local_search(start, self.bounds_holding(start, held), restriction, tolerance)
-            for start in starts
+            self._local_search(
+                one, self.bounds_holding(one, held), restriction, tolerance, threshold
+            )
+            for one in starts
         ]
-
-    def _usual_tolerance(self, held: bool, restricted: bool) -> float:
-        return TOLERANCE if restricted else 1e-8 if self.parameters else 1e-5
 
     def settle(self, peak: Point) -> Estimate:
         assert peak.problem is not None
@@ -111,7 +113,7 @@ class FreeFormSearch(Search):
             points = gathered(quantity.points, quantity.masses(self.weigh(peak.coordinates)))[0]
         restarts = self.landmarks(peak, threshold)[1:]
         if len(self.model.reported) > 1 and self.theta(peak).values[-1]:  # too many to try each
-            restarts = sorted(restarts, key=lambda one: -direction * quantity(self.person(one)))[:1]
+            restarts = [self._landmark(quantity, peak, threshold, direction)]
         walk = Walk(self.with_knots(points), peak, threshold, direction, restarts)
         if isinstance(quantity, Expectation):
             return walk.expectation(points, masses), walk.point
@@ -125,24 +127,34 @@ class FreeFormSearch(Search):
         """The best curve that obeys a restriction, at the start's own coordinates."""
         return self._local_search(start, np.tile(start.coordinates, (2, 1)), restriction, 0.05)
 
+    def _at_precision(self, start: Point, precision: float) -> Point:
+        return self.restricted(start, lambda problem, _: problem.pinned(precision))
+
     def weigh(self, coordinates: Floats) -> Weigh:
         return Preferences(self.model, self.values(coordinates)).weigh
 
-    def _solved(self, start: Point, problem: Problem, tolerance: float) -> Point:
+    def _solved(
+        self, start: Point, problem: Problem, tolerance: float, threshold: float | None = None
+    ) -> Point:
         warm = None
         if start.problem is not None and start.solution is not None:
             warm = problem.adopt(start.solution, start.problem.grid)
-        solution = maximise(problem, warm, tolerance)
+        solution = maximise(problem, warm, tolerance, threshold)
         return Point(start.coordinates, solution.value, problem, solution)
 
     def _local_search(
-        self, start: Point, bounds: Floats, restriction: Restriction | None, tolerance: float
+        self,
+        start: Point,
+        bounds: Floats,
+        restriction: Restriction | None,
+        tolerance: float,
+        threshold: float | None = None,
     ) -> Point:
         """Move everything together. Under the plain rule, then solve for the curve exactly."""
         problem = self._restricted(self.problem(start.coordinates), start.coordinates, restriction)
         plain = not self.model.rule.extensions
         if plain and (bounds[0] == bounds[1]).all():
-            return self._solved(start, problem, tolerance)
+            return self._solved(start, problem, tolerance, threshold)
         if start.problem is None or start.solution is None:
             start = self._solved(start, problem, 0.05)
         assert start.problem is not None and start.solution is not None
@@ -171,10 +183,12 @@ class FreeFormSearch(Search):
             self._by_weighting(lambda coordinates: unrestricted(coordinates).likelihood.matrix),
             self._by_weighting(constraint),
         )
-        solution, coordinates = ascent.maximise(warm, start.coordinates, max(tolerance / 10, 1e-6))
+        solution, coordinates = ascent.maximise(
+            warm, start.coordinates, least_gain(tolerance), threshold
+        )
         there = self._restricted(unrestricted(coordinates), coordinates, restriction)
         point = Point(coordinates, solution.value, there, solution)
-        return self._solved(point, there, tolerance) if plain else point
+        return self._solved(point, there, tolerance, threshold) if plain else point
 
     def _restricted(
         self, problem: Problem, coordinates: Floats, restriction: Restriction | None

@@ -23,6 +23,7 @@ from vnm_bayes.model.rules import Comparison
 from vnm_bayes.model.trials import Trials
 from vnm_bayes.solvers.ascent import STEP, neighbours
 from vnm_bayes.solvers.problem import Problem, Solution, with_precision
+from vnm_bayes.solvers.profile import clearly_inside
 
 MOST_STEPS = 60
 # Where the likelihood is flat, a step is this long: in a coordinate, or in multiples of the curve.
@@ -41,6 +42,11 @@ class Iterate(NamedTuple):
     coordinates: Floats
     log_likelihood: float
     violation: float
+
+    @property
+    def value(self) -> float:
+        """The objective of `Problem`."""
+        return self.log_likelihood - self.violation**2 / 2
 
     def merit(self, multiplier: float) -> float:
         """The objective, with a penalty that turns linear beyond twice the multiplier (Huber's)."""
@@ -65,9 +71,12 @@ class JointAscent:
     constraint: Callable[[Floats], Floats]
 
     def maximise(
-        self, start: Solution, coordinates: Floats, tolerance: float
+        self, start: Solution, coordinates: Floats, least_gain: float, threshold: float | None
     ) -> tuple[Solution, Floats]:
-        """The local maximum near a start: its curve, and its coordinates."""
+        """The local maximum near a start: its curve, and its coordinates.
+
+        A profile that seeks a `threshold` may stop sooner, once it is above it.
+        """
         here = self._at(*self._with_signal(start), coordinates.clip(*self.bounds))
         # A constraint's multiplier is known only after a step, and so is tested by a second.
         multiplier, patience = here.violation, 1 + (self.problem.constraint is not None)
@@ -75,11 +84,11 @@ class JointAscent:
             here, target, promised, multiplier = self._proposal(here, multiplier)
             better = self._line_search(here, target, promised, multiplier)
             gain, here = better.merit(multiplier) - here.merit(multiplier), better
-            patience -= gain < tolerance
+            patience -= gain < least_gain or clearly_inside(here.value, gain, threshold)
             if not patience:
                 break
-        kept, value = here.weights > 0, here.log_likelihood - here.violation**2 / 2
-        return Solution(here.curves[kept], here.weights[kept], value), here.coordinates
+        kept = here.weights > 0
+        return Solution(here.curves[kept], here.weights[kept], here.value), here.coordinates
 
     def _with_signal(self, start: Solution) -> tuple[Floats, Floats]:
         curves, weights = self.problem.feasible(start)[:2]

@@ -1,5 +1,7 @@
 """Search a model from the maxima of the models nested in it, so that it never ends below them."""
 
+from dataclasses import replace
+
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.model.assumptions import Assumptions
@@ -7,7 +9,7 @@ from vnm_bayes.model.model import Model
 from vnm_bayes.model.ranking import LOSS
 from vnm_bayes.model.rules import EXTENSIONS
 from vnm_bayes.model.trials import Trials
-from vnm_bayes.solvers.extended import ExtendedSearch
+from vnm_bayes.solvers.extended import ExtendedSearch, resolution
 from vnm_bayes.solvers.free_form import FreeFormSearch
 from vnm_bayes.solvers.parametric import ParametricSearch
 from vnm_bayes.solvers.search import Point, Search
@@ -15,30 +17,50 @@ from vnm_bayes.solvers.search import Point, Search
 # The family or weighting that each becomes when its further parameter is neutral.
 SPECIAL_CASES = {"prospect": "crra", "prelec2": "prelec"}
 
+# The searches made on one set of answers, by their assumptions and whether sides were merged.
+type Solved = dict[tuple[Assumptions, bool], tuple[Search, list[Point]]]
+
 
 def search_for(model: Model, trials: Trials) -> Search:
     if not model.free_form:
         return ParametricSearch(model, trials)
+    if _has_lapses(model):
+        return ExtendedSearch(model, trials, resolution=resolution(model, trials))
     return (ExtendedSearch if model.rule.extensions else FreeFormSearch)(model, trials)
 
 
-def maxima(assumptions: Assumptions, choices: Choices) -> tuple[Search, list[Point]]:
-    """A model's search, and the local maxima that it finds, best first."""
+def maxima(
+    assumptions: Assumptions, choices: Choices, solved: Solved
+) -> tuple[Search, list[Point]]:
+    """A model's search, and the local maxima that it finds, best first. It adds to `solved`."""
     model = assumptions.model(choices.domain)
-    trials = model.compile(choices)
-    known: dict[str, tuple[Search, list[Point]]] = {}
+    if (assumptions, symmetric := model.rule.symmetric) in solved:
+        return solved[assumptions, symmetric]
+    outer = search_for(model, model.compile(choices))
 
-    def solved(own: Assumptions, model: Model) -> tuple[Search, list[Point]]:
-        search, seeds = search_for(model, trials), []
+    def nested(own: Assumptions) -> tuple[Search, list[Point]]:
+        if (own, symmetric) not in solved:
+            model = own.model(choices.domain)
+            search = (
+                replace(outer, model=model)
+                if _has_lapses(model)
+                else search_for(model, outer.trials)
+            )
+            solved[own, symmetric] = solve(own, search)
+        return solved[own, symmetric]
+
+    def solve(own: Assumptions, search: Search) -> tuple[Search, list[Point]]:
         simpler = _simpler(own, choices.domain)
         # One that drops a fixed parameter is not nested, and is only better than no start.
-        for one in [one for one in simpler if one.fixed == own.fixed] or simpler:
-            if (name := str(one)) not in known:
-                known[name] = solved(one, one.model(choices.domain))
-            seeds.append(_carried(*known[name], search))
+        simpler = [one for one in simpler if one.fixed == own.fixed] or simpler
+        seeds = [_carried(*nested(one), search) for one in simpler]
         return search, search.maxima(sorted(seeds, key=lambda seed: -seed.value)[:1])
 
-    return solved(assumptions, model)
+    return solved.setdefault((assumptions, symmetric), solve(assumptions, outer))
+
+
+def _has_lapses(model: Model) -> bool:
+    return any(one.name == "lapse" and one.bounds[1] for one in model.parameters)
 
 
 def _simpler(own: Assumptions, domain: Domain) -> list[Assumptions]:

@@ -12,6 +12,7 @@ import numpy as np
 from vnm_bayes.arrays import Floats
 from vnm_bayes.errors import SolverError
 from vnm_bayes.solvers.problem import Problem, Solution
+from vnm_bayes.solvers.profile import clearly_inside
 from vnm_bayes.solvers.step import Directions, Point, evaluate, step
 
 MOST_ITERATIONS = 20_000
@@ -23,16 +24,25 @@ PLATEAU = 0.015
 EPSILON = float(np.finfo(float).eps)
 
 
-def maximise(problem: Problem, start: Solution | None = None, tolerance: float = 1e-5) -> Solution:
+def maximise(
+    problem: Problem,
+    start: Solution | None = None,
+    tolerance: float = 1e-5,
+    threshold: float | None = None,
+) -> Solution:
     """Solve to within `tolerance` in log-likelihood, or within 0.001 where rounding is larger.
 
     The gap is certified against every feasible curve whose size is at most ten times the larger
     of the solution's and 100. Where the size runs beyond what arithmetic can certify, an L1 penalty
     holds it back; the solution is then `penalised`, and certified only against curves no larger.
+
+    A profile that seeks a `threshold` may stop sooner, with no certificate, once it is above it.
     """
     # A stiff constraint magnifies rounding in the gap, though not in the value.
     rough = max(tolerance, 1e-3 if problem.constraint is None else 1)
-    solution = _ascend(problem, start, tolerance, rough)
+    solution = _ascend(problem, start, tolerance, rough, threshold)
+    if clearly_inside(solution.value, 0, threshold):
+        return solution
     for penalty in (1e-6, 1e-5, 1e-4, 1e-3):
         if solution.gap > rough:
             solution = _ascend(
@@ -58,15 +68,22 @@ def rough_maximum(problem: Problem, start: Solution, least_gain: float) -> float
     return point.value
 
 
-def _ascend(problem: Problem, start: Solution | None, tolerance: float, rough: float) -> Solution:
+def _ascend(
+    problem: Problem,
+    start: Solution | None,
+    tolerance: float,
+    rough: float,
+    threshold: float | None = None,
+) -> Solution:
     """The first point within the tolerance or, once progress has stopped, the best."""
     likelihood, point = problem.likelihood, _first_point(problem, start)
     answers, patience = float(likelihood.counts.sum()), 240
-    best = plateau = Solution(point.curves, point.weights)
+    best = plateau = solution = Solution(point.curves, point.weights)
     for turn in range(MOST_ITERATIONS):
         directions, gap = _directions(problem, point)
+        gain = (point.value - solution.value) / 20  # each step gains far less than the last
         solution = Solution(*point[:3], gap, point.residuals, plateau=plateau)
-        if gap <= tolerance:
+        if gap <= tolerance or clearly_inside(point.value, gain, threshold):
             return solution
         # At huge precisions, rounding can hold the gap up: take the best of a few more steps.
         size = solution.size

@@ -11,13 +11,13 @@ from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.links import LOGIT
 from vnm_bayes.model.parameter import Parameter
 from vnm_bayes.model.preferences import Preferences
-from vnm_bayes.model.quantities import Equivalent, Named, Quantity
+from vnm_bayes.model.quantities import Equivalent, Named, Quantity, shortfall
 from vnm_bayes.model.rules import LAPSE
 from vnm_bayes.model.shapes import with_points
 from vnm_bayes.solvers.ascent import STEP, Expansion, ascend, neighbours
 from vnm_bayes.solvers.maximisers import SHORTFALL
 from vnm_bayes.solvers.profile import edge
-from vnm_bayes.solvers.search import TIE, Estimate, Point, Search, local_maxima
+from vnm_bayes.solvers.search import TIE, Estimate, Point, Search, least_gain, local_maxima
 
 # The points on each parameter's axis, and how many of their maxima start a local search.
 AXIS, PEAKS = 13, 3
@@ -53,15 +53,18 @@ class ParametricSearch(Search):
         return [neutral, *self._off_bounds(neutral)]
 
     def local_search(
-        self, starts: list[Point], held: int | None = None, penalty: Penalty | None = None
+        self,
+        starts: list[Point],
+        held: int | None = None,
+        *,
+        threshold: float | None = None,
+        penalty: Penalty | None = None,
     ) -> list[Point]:
         points = np.array([one.coordinates for one in starts])
         expand = partial(self._expand, penalty=penalty)
         bounds = self.bounds_holding(starts[0], held)
-        if self.model.rule.extensions and (held is not None or penalty is not None):
-            found = ascend(expand, points, bounds, self.edge_tolerance / 10, leniency=0.02)
-        else:
-            found = ascend(expand, points, bounds, self.tolerance or 1e-6)
+        leniency = 0.02 if self.model.rule.extensions and threshold is not None else 1e-3
+        found = ascend(expand, points, bounds, least_gain(self.accuracy(threshold)), leniency)
         return list(map(Point, found.points, found.values.tolist()))
 
     def settle(self, peak: Point) -> Estimate:
@@ -72,10 +75,7 @@ class ParametricSearch(Search):
         if (value := float(self._values(silent))) > peak.value - TIE / 10:
             return Estimate(Point(silent, value), max(value, peak.value), False)
 
-        others = {name: ends for name, ends in self.model.bounds.items() if name != "precision"}
-        uncapped = replace(self, model=replace(self.model, bounds=others))
-        sharper = uncapped.moved([peak], at, peak.coordinates[at] + np.log(10))
-        if sharper.value < peak.value - TIE:
+        if (sharper := self.sharpened(peak)) is None:
             return Estimate(peak, peak.value, False)
         if cap < np.inf:
             point = self.moved([peak], at, np.log(cap))
@@ -85,6 +85,11 @@ class ParametricSearch(Search):
         supremum = max(peak.value, min(sharper.value, peak.value + TIE))
         threshold = supremum - 0.999 * SHORTFALL
         return Estimate(self._end(at, [peak], threshold, -1)[1], supremum, True)
+
+    def _at_precision(self, start: Point, precision: float) -> Point:
+        others = {name: ends for name, ends in self.model.bounds.items() if name != "precision"}
+        uncapped = replace(self, model=replace(self.model, bounds=others))
+        return uncapped.moved([start], self._precision, np.log(precision))
 
     def theta(self, point: Point) -> Curve:
         utility, values = self.model.utility, self.values(point.coordinates)
@@ -107,15 +112,14 @@ class ParametricSearch(Search):
 
         However soft the penalty is, its maximum is a point of the quantity's profile.
         """
-        assert not isinstance(quantity, Named)
-        best, landmark = (
-            self._people(peak.coordinates),
-            self._landmark(quantity, peak, threshold, direction),
-        )
-        start, limits = float(quantity(best)), (0.0, 1.0)
+        landmark = self._landmark(quantity, peak, threshold, direction)
+        start, reached = self._evaluated(quantity, [peak, landmark])
+        if self._is_monotone(quantity, self.landmarks(peak, threshold)):
+            return float(reached), landmark
+        limits = (0.0, 1.0)
         if isinstance(quantity, Equivalent):
             limits = (quantity.within[0], min(quantity.within[1], self.trials.grid[-1]))
-            start = min(start * quantity.unit, limits[1])
+            start, reached = np.minimum(np.array([start, reached]) * quantity.unit, limits[1])
         limit, inside = limits[direction > 0], [landmark, peak]
 
         def profile(progress: float) -> float:
@@ -123,7 +127,8 @@ class ParametricSearch(Search):
             target = limit + (start - limit) * np.exp(-progress)
             found = self.local_search(
                 [inside[-1], landmark, *self.fresh_starts],
-                penalty=lambda people: quantity.shortfall(people, start, target) / SOFTNESS,
+                threshold=threshold,
+                penalty=lambda people: shortfall(quantity, people, start, target) / SOFTNESS,
             )
             coordinates = max(found, key=lambda one: one.value).coordinates
             point = Point(coordinates, float(self._values(coordinates)))
@@ -133,8 +138,10 @@ class ParametricSearch(Search):
 
         progress = CLOSEST
         if abs(start - limit) > 1e-9 * (limits[1] - limits[0]):
-            progress = edge(profile, peak.value, threshold, 0, CLOSEST, 0.05, self.edge_tolerance)
-        ends = quantity(self._people(np.array([one.coordinates for one in inside])))
+            # The end is seldom far beyond the landmark.
+            step = -np.log(np.clip((limit - reached) / (limit - start), np.exp(-CLOSEST), 0.99))
+            progress = edge(profile, peak.value, threshold, 0, CLOSEST, step, self.edge_tolerance)
+        ends = self._evaluated(quantity, inside)
         furthest = int(np.argmax(direction * ends))
         end = float(ends[furthest])
         if isinstance(quantity, Equivalent) and direction > 0 and progress == CLOSEST:
@@ -142,11 +149,17 @@ class ParametricSearch(Search):
             end = quantity.within[1] / quantity.unit if at_top else end
         return end, inside[furthest]
 
-    def _landmark(self, quantity: Quantity, peak: Point, threshold: float, direction: int) -> Point:
-        """The landmark at which a quantity is most extreme."""
-        points = self.landmarks(peak, threshold)
-        values = quantity(self._people(np.array([one.coordinates for one in points])))
-        return points[int(np.argmax(direction * values))]
+    def _is_monotone(self, quantity: Quantity, points: list[Point]) -> bool:
+        """Whether a quantity follows one parameter alone, so that their intervals end together."""
+        if len(self.model.reported) != 1:
+            return False
+        path = np.array([one.coordinates for one in points])
+        values = quantity(self._people(np.linspace(path.min(axis=0), path.max(axis=0), AXIS)))
+        steps = np.diff(np.nan_to_num(values))
+        return bool((steps >= -1e-12).all() or (steps <= 1e-12).all())
+
+    def _evaluated(self, quantity: Quantity, points: list[Point]) -> Floats:
+        return quantity(self._people(np.array([one.coordinates for one in points])))
 
     def _is_level(self, peak: Point, index: int) -> bool:
         return self._covariance(peak)[index, index] > 10 and super()._is_level(peak, index)

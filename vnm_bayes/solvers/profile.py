@@ -7,6 +7,16 @@ from scipy.optimize import brentq
 
 # In the log-likelihood, and in the root of its drop.
 TOLERANCE = 1e-3
+# Above the threshold, a profile need only be known to this share of its distance from it.
+LENIENCY = 0.03
+
+
+def clearly_inside(value: float, gain: float, threshold: float | None) -> bool:
+    """Whether an ascent has passed the threshold, and has too little left to gain to matter.
+
+    Below the threshold it must go on, as stopping there would make an interval too narrow.
+    """
+    return threshold is not None and value > threshold and gain < LENIENCY * (value - threshold)
 
 
 def edge(

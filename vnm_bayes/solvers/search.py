@@ -14,6 +14,7 @@ import numpy as np
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.model.curve import Curve
+from vnm_bayes.model.links import LOGIT
 from vnm_bayes.model.model import Model
 from vnm_bayes.model.parameter import Parameter, Values
 from vnm_bayes.model.preferences import Preferences
@@ -29,6 +30,8 @@ SAMPLE = 1000
 TIE = 1e-4
 # A local maximum this far below the best is in no interval.
 IRRELEVANT = 30.0
+# Maxima with no deeper valley between them are one ridge.
+VALLEY = 0.1
 # An interval for a ratio, such as the precision, that runs as far as this has no upper end.
 UNLIMITED = 1e6
 
@@ -78,8 +81,13 @@ class Search(ABC):
         """The nested model's optimum, and the best points of a grid."""
 
     @abstractmethod
-    def local_search(self, starts: list[Point], held: int | None = None) -> list[Point]:
-        """The local maximum near each start, with one coordinate `held` if it is given."""
+    def local_search(
+        self, starts: list[Point], held: int | None = None, *, threshold: float | None = None
+    ) -> list[Point]:
+        """The local maximum near each start, with one coordinate `held` if it is given.
+
+        A profile gives the `threshold` that it seeks, and so needs less accuracy.
+        """
 
     @abstractmethod
     def settle(self, peak: Point) -> Estimate:
@@ -88,6 +96,10 @@ class Search(ABC):
     @abstractmethod
     def theta(self, point: Point) -> Curve:
         """u / sigma."""
+
+    @abstractmethod
+    def _at_precision(self, start: Point, precision: float) -> Point:
+        """The best point near a start that has this precision, whatever the user's cap."""
 
     @abstractmethod
     def _extreme(
@@ -114,6 +126,15 @@ class Search(ABC):
             if apart and one.value > found[0].value - IRRELEVANT:
                 kept.append(one)
         return kept
+
+    def on_one_ridge(self, peak: Point, other: Point) -> bool:
+        """Whether the profile has no valley halfway between two maxima."""
+        if self.model.rule.extensions:  # so rugged that walks along one ridge can end far apart
+            return False
+        index = int(np.abs(peak.coordinates - other.coordinates).argmax())
+        halfway = (peak.coordinates[index] + other.coordinates[index]) / 2
+        floor = min(peak.value, other.value) - VALLEY
+        return self.moved([peak], index, halfway, floor).value > floor
 
     @cached_property
     def fresh_starts(self) -> list[Point]:
@@ -144,7 +165,23 @@ class Search(ABC):
                 neutral = self.moved([peak], index, self.neutral[index])
                 if neutral.value > found.supremum - TIE:
                     peak, found = neutral, self.settle(neutral)
-        return found._replace(level=tuple(level))
+        # Lapses can account for every answer that a sharp curve misses.
+        lapses = self.values(found.point.coordinates).get("lapse", 0) > 0
+        separated = found.separated or bool(lapses and self.saturation(found.point) > 1)
+        return found._replace(separated=separated, level=tuple(level))
+
+    def sharpened(self, peak: Point) -> Point | None:
+        """The test for separation: a point with ten times the precision, if it fits as well."""
+        sharper = self._at_precision(peak, 10 * float(self.theta(peak).values[-1]))
+        return sharper if sharper.value > peak.value - TIE else None
+
+    def saturation(self, point: Point) -> float:
+        """The numbers fitted for each close call: each answer that is in doubt, lapses aside."""
+        person, trials = self.person(point), self.trials
+        log_odds = person.model.log_odds({**person.values, "lapse": 0.0}, trials)
+        close_calls = 4 * LOGIT.terms(log_odds, trials.centred, trials.counts).curvatures.sum()
+        bends = 1 if point.solution is None else len(point.solution.weights)
+        return float((len(self.model.reported) + bends) / (close_calls + 1e-9))
 
     def extreme(
         self, quantity: Quantity, peak: Point, threshold: float, direction: int
@@ -162,7 +199,9 @@ class Search(ABC):
         inside, scale = [peak], self.parameters[index].search_scale
 
         def profile(coordinate: float) -> float:
-            point = self.moved([inside[-1], *others, *self.fresh_starts], index, coordinate)
+            point = self.moved(
+                [inside[-1], *others, *self.fresh_starts], index, coordinate, threshold
+            )
             if self.reaches(point, peak, threshold):
                 inside.append(point)
             return point.value
@@ -184,6 +223,15 @@ class Search(ABC):
         walks = (self._walk(i, peak, threshold, side)[2] for i in indices for side in (-1, 1))
         return [peak, *(point for walk in walks for point in walk[1:])]
 
+    def _landmark(self, quantity: Quantity, peak: Point, threshold: float, direction: int) -> Point:
+        """The landmark at which a quantity is most extreme."""
+        points = self.landmarks(peak, threshold)
+        values = np.nan_to_num(direction * self._evaluated(quantity, points), nan=-np.inf)
+        return points[int(values.argmax())]
+
+    def _evaluated(self, quantity: Quantity, points: list[Point]) -> Floats:
+        return np.array([quantity(self.person(one)) for one in points])
+
     def _walk(self, index: int, peak: Point, threshold: float, direction: int) -> End:
         """`_end` from one maximum, remembered."""
         key = (index, peak.coordinates.tobytes(), threshold, direction)
@@ -195,10 +243,20 @@ class Search(ABC):
     def _walks(self) -> dict[tuple[int, bytes, float, int], End]:
         return {}
 
-    def moved(self, starts: list[Point], index: int, coordinate: float) -> Point:
+    def moved(
+        self, starts: list[Point], index: int, coordinate: float, threshold: float | None = None
+    ) -> Point:
         """The best point with one coordinate at this value: a point of its profile."""
         starts = [self._with(one, index, coordinate) for one in starts]
-        return max(self.local_search(starts, held=index), key=lambda one: one.value)
+        return max(self.local_search(starts, index, threshold=threshold), key=lambda one: one.value)
+
+    def accuracy(self, threshold: float | None) -> float:
+        """How near to its maximum a local search must come, in log-likelihood."""
+        if self.tolerance:
+            return self.tolerance
+        if threshold is not None:
+            return self.edge_tolerance / 2
+        return TIE if self.model.rule.extensions else 1e-8 if self.parameters else 1e-5
 
     @property
     def edge_tolerance(self) -> float:
@@ -257,6 +315,11 @@ class Search(ABC):
         low, high = self.bounds[:, index]
         nearby = (x for x in peak.coordinates[index] + [-0.1, 0.1] if low <= x <= high)
         return any(self.moved([peak], index, x).value > peak.value - TIE / 10 for x in nearby)
+
+
+def least_gain(accuracy: float) -> float:
+    """An ascent that has no certificate stops when a step gains less than this."""
+    return max(accuracy / 10, 1e-6)
 
 
 def far_precision(estimate: float) -> float:

@@ -35,7 +35,9 @@ class CurveSearch(Protocol):
 
     def restricted(self, start: Point, restriction: Restriction) -> Point: ...
 
-    def local_search(self, starts: list[Point], *, restriction: Restriction) -> list[Point]: ...
+    def local_search(
+        self, starts: list[Point], *, threshold: float, restriction: Restriction
+    ) -> list[Point]: ...
 
 
 @dataclass
@@ -43,8 +45,8 @@ class Walk:
     """A walk from a maximum to the edge of the likelihood-ratio region, in one direction.
 
     Every quantity is an indifference, so that holding it fixed is one linear constraint on theta.
-    Each solve starts from the last, which is left in `point`. The region can have arms that
-    a walk misses, so at its edge the `restarts` are tried too.
+    Each solve starts from an earlier one, and the last is left in `point`. The region can have arms
+    that a walk misses, so at its edge the `restarts` are tried too.
     """
 
     search: CurveSearch
@@ -55,7 +57,7 @@ class Walk:
 
     def __post_init__(self) -> None:
         assert self.point.solution is not None
-        self._restarting = False
+        self._restarting, self._start = False, self.point
         self.supremum, self.theta = self.point.value, self.search.theta(self.point)
         self.problem = self.search.problem(self.point.coordinates)
         # A region that holds a precision of zero holds every utility curve.
@@ -78,7 +80,8 @@ class Walk:
 
             if sign * (limit - start) > 1e-12:
                 drop, answers = self.supremum - self.threshold, self.problem.likelihood.counts.sum()
-                end = self._edge(profile, start, limit, np.sqrt(drop / answers) / 2)
+                step = 5 * np.sqrt(drop / (answers * np.clip(self.theta.values[-1], 10, 100)))
+                end = self._edge(profile, start, limit, step)
         # Many curves reach an upper limit, and the walk has stopped at one that is in the region.
         if end == limit and (self.holds_everything or sign < 0):
             solution = Solution(furthest[None], np.ones(1))
@@ -156,24 +159,31 @@ class Walk:
                 problem, constraint=onto_knots(problem.grid, points, masses) * 1e4 / size
             )
 
+        size = _size(self._start)
         while True:
-            size = self._size
             value = self._restricted(restriction)
-            if self._size > size / 3:
+            if _size(self.point) > size / 3:
                 return value
-
-    @property
-    def _size(self) -> float:
-        assert self.point.solution is not None
-        return max(self.point.solution.size, 0.1)
+            size = _size(self.point)
 
     def _restricted(self, restriction: Restriction) -> float:
         try:
+            start = self._start
             if self._restarting:
                 tried = (self.search.restricted(one, restriction) for one in self.restarts)
-                self.point = max(tried, key=lambda one: one.value)
-            (self.point,) = self.search.local_search([self.point], restriction=restriction)
+                start = max(tried, key=lambda one: one.value)
+            (self.point,) = self.search.local_search(
+                [start], threshold=self.threshold, restriction=restriction
+            )
         except SolverError:
             # Beyond the reach of arithmetic. A point that cannot be ruled out stays in the region.
             return self.supremum
+        # From far outside the region, a local search may not find its way back.
+        if self.point.value > self.threshold - (self.supremum - self.threshold):
+            self._start = self.point
         return self.point.value
+
+
+def _size(point: Point) -> float:
+    assert point.solution is not None
+    return max(point.solution.size, 0.1)
