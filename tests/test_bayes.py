@@ -134,8 +134,6 @@ def test_the_prior_means_what_it_says():
     "options",
     [
         {"shape": "free"},
-        {"lipschitz": 1},
-        {"max_precision": 100},
         {"draws": 0},
         {"draws": 10**9},
         {"chains": 10**6},

@@ -83,6 +83,13 @@ def test_measurements_are_still_numbers(tmp_path):
     assert len(choices.select(left=True)) == len(choices.select(fee=0.5)) == 150
 
 
+def test_a_number_selects_cells_with_a_decimal_comma():
+    choices = person(4).with_columns(pd.DataFrame({"fee": ["0,50", "0,50", "1,200", "none"]}))
+    assert len(choices.select(fee=0.5)) == len(choices.select(fee="0.5")) == 2
+    with pytest.raises(vb.InputError, match="No row has fee"):
+        choices.select(fee=1.2)  # the cell may mean twelve hundred
+
+
 @given(st.lists(st.text("019.e-", min_size=1, max_size=25), min_size=4, max_size=4))
 def test_people_are_the_same_in_one_file_as_in_two(tmp_path_factory, names):
     folder, frame = tmp_path_factory.mktemp("people"), table(person=names)

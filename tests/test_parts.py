@@ -147,6 +147,12 @@ def test_a_fixed_sigma_at_the_estimate_leaves_the_maximum_where_it_is():
     assert held.log_likelihood == pytest.approx(free.log_likelihood, abs=1e-3)
 
 
+def test_under_cara_the_size_of_the_wealth_does_not_matter():
+    choices = person(domain=(-40, 100))
+    poor, rich = (vb.fit_mle(choices, family="cara", wealth=wealth) for wealth in (10, 1000))
+    assert poor.parameters == pytest.approx(rich.parameters, rel=1e-4)
+
+
 def test_lapses_do_not_drive_a_free_curve_to_an_infinite_precision():
     values = {"r": 0.4, "precision": 16, "lapse": 0.1}
     people = (answered(values, 300, (0, 100), 30, seed) for seed in range(12))

@@ -246,6 +246,13 @@ def test_a_level_parameter_is_noticed_at_a_high_precision(tidy):
     assert any("gamma fit these answers equally" in str(one.message) for one in caught)
 
 
+def test_the_band_of_a_family_with_one_parameter_follows_its_interval():
+    fit = vb.fit_mle(person(), family="crra")
+    r, band = fit.parameters["r"], fit.band([25])
+    ends = 0.25 ** (1 - np.array([r.lower, r.upper]))
+    assert band.loc[25, ["lower", "upper"]].tolist() == pytest.approx(ends, abs=1e-3)
+
+
 def test_many_answers_agree_with_scipy():
     truth = {"r": 0.3, "lambda": 2.0, "gamma": 0.7}
     choices = answered((-60, 100), "crra", 3000, **truth)

@@ -100,6 +100,11 @@ def test_extra_header_rows_are_named_as_such():
     assert_as_long(choices)
 
 
+def test_a_first_answer_that_names_its_row_is_no_header():
+    worded, plain = (read(f"at\n{one}\n7\n", "holt-laury", switch="at") for one in ("Row 5", "5"))
+    assert worded.to_frame().equals(plain.to_frame())
+
+
 def test_without_a_person_column_each_row_is_a_person():
     assert read(EXPORT.replace("person", "name")).people == [1, 2]
     with pytest.warns(vb.VnmBayesWarning, match="'bo' has more than one row"):

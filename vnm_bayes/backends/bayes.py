@@ -53,8 +53,6 @@ def fit_bayes(
     *,
     shape: str | None = None,
     domain: ArrayLike | None = None,
-    lipschitz: None = None,
-    max_precision: None = None,
     sigma: float | None = None,
     family: str | Family | None = None,
     noise: str | None = None,
@@ -74,9 +72,10 @@ def fit_bayes(
 ) -> Fit:
     """Sample the posterior of one person's utility and noise.
 
-    The likelihood is that of `fit_mle`. The slopes are non-negative and, if the curve is concave,
-    decreasing. NUTS samples the posterior of `pymc_model`, and runs longer if there are
-    divergences, R-hat exceeds 1.01 or few draws are effective.
+    The likelihood is that of `fit_mle`, and `prior` takes the place of its limits on slopes and
+    precision. The slopes are non-negative and, if the curve is concave, decreasing. NUTS samples
+    the posterior of `pymc_model`, and runs longer if there are divergences, R-hat exceeds 1.01 or
+    few draws are effective.
 
     Parameters
     ----------
@@ -86,10 +85,6 @@ def fit_bayes(
         As for `fit_mle`, but not "free".
     domain : (float, float), optional
         The outcomes at which u is 0 and 1. By default, that of `choices`.
-    lipschitz : None
-        Only `fit_mle` has this limit; here, use `prior`.
-    max_precision : None
-        Only `fit_mle` has this limit; here, use `prior`.
     sigma : float, optional
         Fixes the noise scale.
     family : str or Family, optional

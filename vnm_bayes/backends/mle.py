@@ -12,11 +12,12 @@ from vnm_bayes.backends.shape_tests import BENT, DOUBTED, gain_from_other_bends,
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.errors import SolverError, check_option, warned
 from vnm_bayes.model.assumptions import Assumptions, keywords_in
+from vnm_bayes.model.model import Model
 from vnm_bayes.model.utility import Family
 from vnm_bayes.model.weighting import Weighting
 from vnm_bayes.result.clustering import Clusters
 from vnm_bayes.result.fit import Fit
-from vnm_bayes.result.flags import flag
+from vnm_bayes.result.flags import RUGGED, flag
 from vnm_bayes.result.region import LikelihoodRegion
 from vnm_bayes.solvers.conic import CONIC_SOLVERS, maximise_conic
 from vnm_bayes.solvers.nested import Solved, maxima
@@ -156,7 +157,7 @@ def estimate(
     Calls on the same choices that share `solved` do not repeat one another's searches.
     """
     region, found = _maximum(choices, assumptions, solver, solved)
-    flags = (flag("separated") if found.separated else {}) | answer_flags(region, assumptions)
+    flags = _separation(found, region.model) | answer_flags(region, assumptions)
     if region.theta.values[-1]:
         flags |= _ambiguity(found)
     if limits := _binding_limits(region, assumptions):
@@ -215,9 +216,17 @@ def _solved_by_cones(found: Estimate, solver: str) -> Point:
     return found.point._replace(solution=program.without_rounding(solution))
 
 
+def _separation(found: Estimate, model: Model) -> dict[str, str]:
+    if not found.separated:
+        return {}
+    # There the likelihood has many narrow peaks, and a profile may not get past the nearest.
+    rugged = model.free_form and model.rule.extensions
+    return flag("separated", remedy=RUGGED if rugged else "the bands or a posterior")
+
+
 def _ambiguity(found: Estimate) -> dict[str, str]:
-    if found.level:
-        return flag("unidentified", what=f"Other values of {' and '.join(found.level)}")
+    if found.unidentified:
+        return flag("unidentified", what=f"Other values of {' and '.join(found.unidentified)}")
     if found.ties is not None and found.ties.differ_by(AMBIGUITY):
         return flag("unidentified", what=f"Curves that differ by more than {AMBIGUITY}")
     return {}

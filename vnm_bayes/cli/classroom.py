@@ -9,7 +9,7 @@ import vnm_bayes as vb
 from vnm_bayes.cli.destinations import CLASS_FILES, FIT_FILES, ResultFolder
 from vnm_bayes.cli.output import say, write_csv
 from vnm_bayes.errors import InputError, check_level
-from vnm_bayes.model.assumptions import KEYWORDS
+from vnm_bayes.model.assumptions import keywords_in
 from vnm_bayes.report.pages import write_study
 
 
@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> None:
     folder.check([arguments.page, arguments.file])
     say(choices)
 
-    assumptions = {key: getattr(arguments, key) for key in KEYWORDS}
+    assumptions = keywords_in(vars(arguments))
     # One shape for every fit, so that only the method differs. In any class, some like risk.
     assumptions["shape"] = arguments.shape or "increasing"
     each, pooled = vb.fit_each(choices, **assumptions), vb.fit_mle(choices.pooled(), **assumptions)

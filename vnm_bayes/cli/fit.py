@@ -10,7 +10,7 @@ from vnm_bayes.cli.options.values import FILE_OPTIONS
 from vnm_bayes.cli.output import say
 from vnm_bayes.data.sources import matching_files
 from vnm_bayes.errors import InputError, check_level
-from vnm_bayes.model.assumptions import KEYWORDS
+from vnm_bayes.model.assumptions import keywords_in
 
 # What each method writes besides the report: for one person, and for many.
 FILES = (
@@ -43,7 +43,7 @@ def run(arguments: Namespace) -> None:
     folder = ResultFolder(arguments.out, name, ["report.html", *files], FIT_FILES)
     folder.check(matching_files(filter(None, [*arguments.files, arguments.questions])))
     say(choices)
-    assumptions = {key: getattr(arguments, key) for key in KEYWORDS}
+    assumptions = keywords_in(vars(arguments))
     (study if many else person).run(arguments, choices, assumptions, folder)
 
 

@@ -12,6 +12,8 @@ from vnm_bayes.errors import InputError
 
 # Soft hyphens, zero-width spaces, marks of direction, and the byte-order mark.
 INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+# Not one that may mark thousands, as in 1,200.
+DECIMAL_COMMA = re.compile(r"^(?!-?[1-9]\d{0,2},\d{3}$)(-?\d+),(\d+)$")
 
 
 def clean(text: str) -> str:
@@ -56,10 +58,12 @@ def find_label(present: Sequence[Hashable], wanted: object, name: str) -> list[i
 
 
 def _same_number(label: object, wanted: object) -> bool:
-    """Whether one is a number and the other spells it, as 0.5 and "0.50" do."""
-    if isinstance(label, str) != isinstance(wanted, str):
+    """Whether they write one number in two ways, as 0.5 and "0.50" do, or "0.5" and "0,50"."""
+    pair = (label, wanted)
+    # Texts in one notation, such as "20.2" and "20.20", are different labels.
+    if len({(isinstance(one, str), "," in str(one)) for one in pair}) > 1:
         with suppress(InvalidOperation):
-            return Decimal(str(label)) == Decimal(str(wanted))
+            return len({Decimal(DECIMAL_COMMA.sub(r"\1.\2", str(one))) for one in pair}) == 1
     return False
 
 

@@ -43,6 +43,12 @@ def holt_laury(scale: float = 1.0) -> Choices:
     )
 
 
+def switch_codes(rows: int, offset: int = 0) -> dict[str, int]:
+    """The row of the switch for each way of writing it, such as 5, "Row 5" or "never"."""
+    numbers = {str(row - offset): row for row in range(1, rows + 2)}
+    return numbers | {f"row {code}": row for code, row in numbers.items()} | {NEVER: rows + 1}
+
+
 def switch_answers(table: Table, column: str, rows: Choices, offset: int) -> Floats:
     """The answers, of shape (people, rows), of those who switch at a column's row plus `offset`."""
     means = (rows.outcomes * rows.probabilities).sum(axis=-1)
@@ -55,7 +61,7 @@ def switch_answers(table: Table, column: str, rows: Choices, offset: int) -> Flo
             "and tell several lists apart by a column 'list'."
         )
     past_the_end, blanks = len(rows) + 1, set(map(loose_code, BLANKS))
-    codes = {str(row - offset): row for row in range(1, past_the_end + 1)} | {NEVER: past_the_end}
+    codes = switch_codes(len(rows), offset)
     positions, cells = distinct(table.frame[column])
     answers = np.full((len(cells) + 1, len(rows)), np.nan)
     for position, cell in enumerate(cells):

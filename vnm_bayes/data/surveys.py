@@ -15,7 +15,7 @@ from vnm_bayes.data.choices import ANSWERS, Choices
 from vnm_bayes.data.codes import check_codes, loose_code, read_answers
 from vnm_bayes.data.labels import label_key
 from vnm_bayes.data.layout import other_columns
-from vnm_bayes.data.price_lists import NEVER, switch_answers
+from vnm_bayes.data.price_lists import switch_answers, switch_codes
 from vnm_bayes.data.tables import BLANKS, Table, check_rows, plain
 from vnm_bayes.errors import InputError, warn
 
@@ -56,7 +56,8 @@ class Survey:
             answers = np.column_stack([read_answers(table, name, self.codes) for name in columns])
         else:
             columns = [table.require(column) for column, _ in self._switches]
-            table = _below_extra_headers(table, columns, [*range(self._size + 2), NEVER], person)
+            codes = switch_codes(self._size) | switch_codes(self._size, offset=1)
+            table = _below_extra_headers(table, columns, codes, person)
             answers = np.empty((len(table.frame), self._size))
             for column, (_, offset), rows in zip(columns, self._switches, self._lists, strict=True):
                 answers[:, rows] = switch_answers(table, column, self.questions[rows], offset)
@@ -136,10 +137,15 @@ class Survey:
 
 
 def answered_by_each(questions: Choices, answers: Floats, people: pd.DataFrame) -> Choices:
-    """The questions, put to each row of `people`. `answers` has shape (people, questions)."""
+    """`answers` has shape (people, questions)."""
+    rows = put_to_each(questions, people)
+    return replace(rows, answers=answers.ravel(), counts=np.ones(answers.size))
+
+
+def put_to_each(questions: Choices, people: pd.DataFrame) -> Choices:
+    """The questions, repeated for each row of `people`, and with its columns."""
     rows = questions[np.tile(np.arange(len(questions)), len(people))]
-    rows = replace(rows, answers=answers.ravel(), counts=np.ones(answers.size))
-    return rows.with_columns(people.loc[people.index.repeat(len(questions))])
+    return rows.with_columns(people.iloc[np.arange(len(people)).repeat(len(questions))])
 
 
 def _with_distinct_names(table: Table) -> Table:

@@ -176,6 +176,8 @@ class Assumptions:
         if self.family is None:
             return FreeForm(SHAPES[self.shape], np.array(domain), self.lipschitz)
         wealth = self.wealth or 0.0
+        if wealth and self.family == "cara":  # any wealth that covers the losses gives one curve
+            wealth = max(wealth, -domain.low)
         if wealth and wealth + domain.low < 0:
             raise InputError(
                 f"With wealth={wealth:g}, the outcome {domain.low:g} leaves less than nothing; "
@@ -295,5 +297,5 @@ KEYWORDS = [one.name for one in fields(Assumptions) if one.name != "reason"]
 
 
 def keywords_in(arguments: dict[str, Any]) -> dict[str, Any]:
-    """The assumptions among a call's ``locals()``."""
-    return {name: arguments[name] for name in KEYWORDS if name in arguments}
+    """The assumptions that are given among a call's ``locals()``, or a command's options."""
+    return {name: arguments[name] for name in KEYWORDS if arguments.get(name) is not None}

@@ -3,7 +3,7 @@
 MESSAGES = {
     "separated": (
         "Some answers can be fitted perfectly, so the likelihood has no finite maximum and the "
-        "precision no upper limit. Rely on the bands or a posterior, or ask closer questions."
+        "precision no upper limit. Ask closer questions, or rely on {remedy}."
     ),
     "no_signal": (
         "These answers are no better than chance, so they say nothing reliable about utility. "
@@ -26,7 +26,8 @@ MESSAGES = {
         "shape='increasing' to find out."
     ),
     "capped": (
-        "The fit is held back by {limits}. Unless you are sure of that, fit with fewer assumptions."
+        "The fit is held back by {limits}. Relax any limit that you set and are not sure of. For a "
+        "parameter at the end of its range, fix it, leave its part out, or use a posterior."
     ),
     "reversed": (
         "The opposite answers fit far better (by {gain:.0f} in log-likelihood). Check whether the "
@@ -54,10 +55,14 @@ MESSAGES = {
     ),
 }
 
+RUGGED = "a posterior or a family, as even the bands may be too narrow"
+
 # For a flag that many people share, each with details of their own.
 GENERAL = {
     code: MESSAGES[code].format(
-        what="Several curves or parameters", limits="a limit on its slopes, precision or parameters"
+        remedy="the bands or a posterior",
+        what="Several curves or parameters",
+        limits="a limit on its slopes, precision or parameters",
     )
     for code in ("separated", "no_signal", "unidentified", "linear", "capped")
 } | {"shape_rejected": "Their answers reject the stated shape. Fit with shape='increasing'."}

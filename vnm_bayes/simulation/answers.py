@@ -8,6 +8,7 @@ import pandas as pd
 
 from vnm_bayes.data.choices import Choices, check_choices
 from vnm_bayes.data.seeds import Seed
+from vnm_bayes.data.surveys import put_to_each
 from vnm_bayes.data.utilities import Utility, evaluate
 from vnm_bayes.errors import InputError, check_positive, is_number
 from vnm_bayes.model.assumptions import Assumptions
@@ -163,7 +164,7 @@ def _study(
     population: Population, sigma: float | None, questions: Choices, rng: np.random.Generator
 ) -> Choices:
     if not questions.people:
-        questions = _put_to_everyone(population, questions)
+        questions = put_to_each(questions, _conditions(population, questions))
     answers = np.empty(len(questions))
     # Someone new is one draw, and the same draw in all of their conditions.
     draw = tuple(rng.integers(population.uncertainty.state.coefficients.shape[:2]))
@@ -174,11 +175,9 @@ def _study(
     return replace(questions, answers=answers)
 
 
-def _put_to_everyone(population: Population, questions: Choices) -> Choices:
+def _conditions(population: Population, questions: Choices) -> pd.DataFrame:
     """Each person is asked in each of their conditions, unless the questions name their own."""
     regressors = population.uncertainty.regressors
     cells = regressors.table.drop(columns=questions.columns.columns, errors="ignore")
     cells.insert(0, "person", pd.Index(list(population))[regressors.owners])
-    cells = cells.drop_duplicates()
-    repeated = questions[np.tile(np.arange(len(questions)), len(cells))]
-    return repeated.with_columns(cells.loc[cells.index.repeat(len(questions))])
+    return cells.drop_duplicates()

@@ -19,7 +19,7 @@ from vnm_bayes.solvers.walk import Walk
 CLOSE_CALLS = 3
 
 
-def resolution(model: Model, trials: Trials) -> float:
+def precision_limit(model: Model, trials: Trials) -> float:
     """A limit on the precision under lapses.
 
     With those to explain its misses, a curve could thread between all the other answers.
@@ -45,13 +45,13 @@ class ExtendedSearch(FreeFormSearch):
             return Estimate(peak._replace(solution=silent), peak.value, False)
         # Context measures utility in a way of its own, so the paper's test for ties does not hold.
         ties = None if CONTEXT in self.model.rule.extensions else optimum(problem).ties
-        if low == cap or np.isclose(precision, self.resolution, rtol=1e-3):
+        if low == cap or np.isclose(precision, self.precision_limit, rtol=1e-3):
             return Estimate(peak, peak.value, low < cap, ties)
 
         sharper = self.sharpened(peak)
-        if sharper is None or cap < np.inf or precision < self.resolution < np.inf:
+        if sharper is None or cap < np.inf or precision < self.precision_limit < np.inf:
             return Estimate(peak, peak.value, sharper is not None, ties)
-        if sharper.value > peak.value + SHORTFALL / 10 and self.resolution == np.inf:
+        if sharper.value > peak.value + SHORTFALL / 10 and self.precision_limit == np.inf:
             return self.settle(self.local_search([sharper])[0])  # it stopped short of a plateau
         walk = Walk(self, peak, peak.value - SHORTFALL, -1)
         walk.precision()

@@ -16,22 +16,19 @@ from vnm_bayes.solvers.joint import JointAscent
 from vnm_bayes.solvers.maximisers import SHORTFALL, optimum
 from vnm_bayes.solvers.newton import maximise
 from vnm_bayes.solvers.problem import Problem
-from vnm_bayes.solvers.search import Estimate, Point, Search, least_gain, local_maxima
+from vnm_bayes.solvers.search import AXIS, PEAKS, Estimate, Point, Search, least_gain, local_maxima
 from vnm_bayes.solvers.walk import Restriction, Walk
-
-# The points on each parameter's axis, and how many of their maxima start a local search.
-AXIS, PEAKS = 13, 3
 
 
 @dataclass(frozen=True, eq=False)
 class FreeFormSearch(Search):
     """Curves may bend at the outcomes asked about, and at any further `knots`.
 
-    `resolution` is the highest precision to which a search climbs of its own accord.
+    `precision_limit` is the highest precision to which a search climbs of its own accord.
     """
 
     knots: Floats = field(default_factory=lambda: np.empty(0))
-    resolution: float = np.inf
+    precision_limit: float = np.inf
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -111,9 +108,9 @@ class FreeFormSearch(Search):
             points, masses = gathered(quantity.points, quantity.masses)
         elif isinstance(quantity, Equivalent):
             points = gathered(quantity.points, quantity.masses(self.weigh(peak.coordinates)))[0]
-        restarts = self.landmarks(peak, threshold)[1:]
+        restarts = self.profile_points(peak, threshold)[1:]
         if len(self.model.reported) > 1 and self.theta(peak).values[-1]:  # too many to try each
-            restarts = [self._landmark(quantity, peak, threshold, direction)]
+            restarts = [self._furthest_point(quantity, peak, threshold, direction)]
         walk = Walk(self.with_knots(points), peak, threshold, direction, restarts)
         if isinstance(quantity, Expectation):
             return walk.expectation(points, masses), walk.point
@@ -161,7 +158,7 @@ class FreeFormSearch(Search):
         warm, (low, high) = problem.adopt(start.solution, start.problem.grid), problem.precisions
         # Profiles may climb further, so an estimate that was held back has wide intervals.
         profiling = restriction is not None or (bounds != self.bounds).any()
-        reach = max(self.resolution * (2 if profiling else 1), warm.precision, low)
+        reach = max(self.precision_limit * (2 if profiling else 1), warm.precision, low)
         limited = replace(problem, precisions=(low, min(reach, high)))
 
         def unrestricted(coordinates: Floats) -> Problem:

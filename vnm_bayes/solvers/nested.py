@@ -9,7 +9,7 @@ from vnm_bayes.model.model import Model
 from vnm_bayes.model.ranking import LOSS
 from vnm_bayes.model.rules import EXTENSIONS
 from vnm_bayes.model.trials import Trials
-from vnm_bayes.solvers.extended import ExtendedSearch, resolution
+from vnm_bayes.solvers.extended import ExtendedSearch, precision_limit
 from vnm_bayes.solvers.free_form import FreeFormSearch
 from vnm_bayes.solvers.parametric import ParametricSearch
 from vnm_bayes.solvers.search import Point, Search
@@ -25,7 +25,7 @@ def search_for(model: Model, trials: Trials) -> Search:
     if not model.free_form:
         return ParametricSearch(model, trials)
     if _has_lapses(model):
-        return ExtendedSearch(model, trials, resolution=resolution(model, trials))
+        return ExtendedSearch(model, trials, precision_limit=precision_limit(model, trials))
     return (ExtendedSearch if model.rule.extensions else FreeFormSearch)(model, trials)
 
 

@@ -17,10 +17,17 @@ from vnm_bayes.model.shapes import with_points
 from vnm_bayes.solvers.ascent import STEP, Expansion, ascend, neighbours
 from vnm_bayes.solvers.maximisers import SHORTFALL
 from vnm_bayes.solvers.profile import edge
-from vnm_bayes.solvers.search import TIE, Estimate, Point, Search, least_gain, local_maxima
+from vnm_bayes.solvers.search import (
+    AXIS,
+    PEAKS,
+    TIE,
+    Estimate,
+    Point,
+    Search,
+    least_gain,
+    local_maxima,
+)
 
-# The points on each parameter's axis, and how many of their maxima start a local search.
-AXIS, PEAKS = 13, 3
 # A target comes within exp(-CLOSEST) of the distance to its limit.
 CLOSEST = 10.0
 # A quantity that is this share short of its target costs half a unit of log-likelihood.
@@ -99,10 +106,10 @@ class ParametricSearch(Search):
     def extreme(
         self, quantity: Quantity, peak: Point, threshold: float, direction: int
     ) -> tuple[float, Point]:
-        """A region can have arms, so each search also starts from the most promising landmark."""
+        """A region can have arms, so each search also starts from a profile's furthest point."""
         if not isinstance(quantity, Named):
             return self._extreme(quantity, peak, threshold, direction)
-        starts = [peak, self._landmark(quantity, peak, threshold, direction)]
+        starts = [peak, self._furthest_point(quantity, peak, threshold, direction)]
         return self._end(self.names.index(quantity.name), starts, threshold, direction)[:2]
 
     def _extreme(
@@ -112,21 +119,21 @@ class ParametricSearch(Search):
 
         However soft the penalty is, its maximum is a point of the quantity's profile.
         """
-        landmark = self._landmark(quantity, peak, threshold, direction)
-        start, reached = self._evaluated(quantity, [peak, landmark])
-        if self._is_monotone(quantity, self.landmarks(peak, threshold)):
-            return float(reached), landmark
+        known = self._furthest_point(quantity, peak, threshold, direction)
+        start, reached = self._evaluated(quantity, [peak, known])
+        if self._is_monotone(quantity, self.profile_points(peak, threshold)):
+            return float(reached), known
         limits = (0.0, 1.0)
         if isinstance(quantity, Equivalent):
             limits = (quantity.within[0], min(quantity.within[1], self.trials.grid[-1]))
             start, reached = np.minimum(np.array([start, reached]) * quantity.unit, limits[1])
-        limit, inside = limits[direction > 0], [landmark, peak]
+        limit, inside = limits[direction > 0], [known, peak]
 
         def profile(progress: float) -> float:
             # A family only tends to the limit, so the target closes in on it geometrically.
             target = limit + (start - limit) * np.exp(-progress)
             found = self.local_search(
-                [inside[-1], landmark, *self.fresh_starts],
+                [inside[-1], known, *self.fresh_starts],
                 threshold=threshold,
                 penalty=lambda people: shortfall(quantity, people, start, target) / SOFTNESS,
             )
@@ -138,7 +145,7 @@ class ParametricSearch(Search):
 
         progress = CLOSEST
         if abs(start - limit) > 1e-9 * (limits[1] - limits[0]):
-            # The end is seldom far beyond the landmark.
+            # The end is seldom far beyond that point.
             step = -np.log(np.clip((limit - reached) / (limit - start), np.exp(-CLOSEST), 0.99))
             progress = edge(profile, peak.value, threshold, 0, CLOSEST, step, self.edge_tolerance)
         ends = self._evaluated(quantity, inside)
@@ -161,8 +168,8 @@ class ParametricSearch(Search):
     def _evaluated(self, quantity: Quantity, points: list[Point]) -> Floats:
         return quantity(self._people(np.array([one.coordinates for one in points])))
 
-    def _is_level(self, peak: Point, index: int) -> bool:
-        return self._covariance(peak)[index, index] > 10 and super()._is_level(peak, index)
+    def _is_flat(self, peak: Point, index: int) -> bool:
+        return self._covariance(peak)[index, index] > 10 and super()._is_flat(peak, index)
 
     @cached_property
     def _precision(self) -> int:
@@ -181,7 +188,7 @@ class ParametricSearch(Search):
         )
 
     def _covariance(self, peak: Point) -> Floats:
-        """The inverse information, kept finite along the directions that are level."""
+        """The inverse information, kept finite along the directions that are flat."""
         information = self._expand(peak.coordinates[None]).hessians[0]
         ridge = (
             np.where(np.ptp(self.bounds, axis=0) > 0, 0.01, 1e12) + 1e-13 * information.diagonal()

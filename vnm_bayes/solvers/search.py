@@ -24,6 +24,8 @@ from vnm_bayes.solvers.maximisers import Maximisers
 from vnm_bayes.solvers.problem import Problem, Solution
 from vnm_bayes.solvers.profile import TOLERANCE, edge
 
+# The points on each parameter's axis, and how many of their maxima start a local search.
+AXIS, PEAKS = 13, 3
 # With over twice this many questions, maxima are first found on a sample of this size.
 SAMPLE = 1000
 # Log-likelihoods closer than this are equal.
@@ -52,15 +54,15 @@ type End = tuple[float, Point, list[Point]]
 class Estimate(NamedTuple):
     """The point to report, and what is awkward about it.
 
-    `ties` holds the free-form curves that fit as well, and `level` names the parameters that can
-    move at no cost.
+    `ties` holds the free-form curves that fit as well, and `unidentified` names the parameters that
+    can move at no cost.
     """
 
     point: Point
     supremum: float
     separated: bool
     ties: Maximisers | None = None
-    level: tuple[str, ...] = ()
+    unidentified: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,17 +160,17 @@ class Search(ABC):
         found = self.settle(peak)
         if found.separated or not self.theta(found.point).values[-1]:
             return found
-        level = []
+        flat = []
         for index, one in enumerate(self.parameters):
-            if one.name in self.model.reported and self._is_level(peak, index):
-                level.append(one.name)
+            if one.name in self.model.reported and self._is_flat(peak, index):
+                flat.append(one.name)
                 neutral = self.moved([peak], index, self.neutral[index])
                 if neutral.value > found.supremum - TIE:
                     peak, found = neutral, self.settle(neutral)
         # Lapses can account for every answer that a sharp curve misses.
         lapses = self.values(found.point.coordinates).get("lapse", 0) > 0
         separated = found.separated or bool(lapses and self.saturation(found.point) > 1)
-        return found._replace(separated=separated, level=tuple(level))
+        return found._replace(separated=separated, unidentified=tuple(flat))
 
     def sharpened(self, peak: Point) -> Point | None:
         """The test for separation: a point with ten times the precision, if it fits as well."""
@@ -217,15 +219,17 @@ class Search(ABC):
         value = float(scale.constrain(end))
         return np.inf if end == limit and value > 0.99 * UNLIMITED else value, inside[-1], inside
 
-    def landmarks(self, peak: Point, threshold: float) -> list[Point]:
+    def profile_points(self, peak: Point, threshold: float) -> list[Point]:
         """The maximum, and the points of the region on the way to each parameter's two ends."""
         indices = map(self.names.index, self.model.reported)
         walks = (self._walk(i, peak, threshold, side)[2] for i in indices for side in (-1, 1))
         return [peak, *(point for walk in walks for point in walk[1:])]
 
-    def _landmark(self, quantity: Quantity, peak: Point, threshold: float, direction: int) -> Point:
-        """The landmark at which a quantity is most extreme."""
-        points = self.landmarks(peak, threshold)
+    def _furthest_point(
+        self, quantity: Quantity, peak: Point, threshold: float, direction: int
+    ) -> Point:
+        """The one of the `profile_points` at which a quantity is most extreme."""
+        points = self.profile_points(peak, threshold)
         values = np.nan_to_num(direction * self._evaluated(quantity, points), nan=-np.inf)
         return points[int(values.argmax())]
 
@@ -311,7 +315,7 @@ class Search(ABC):
             bounds[:, held] = start.coordinates[held]
         return bounds
 
-    def _is_level(self, peak: Point, index: int) -> bool:
+    def _is_flat(self, peak: Point, index: int) -> bool:
         low, high = self.bounds[:, index]
         nearby = (x for x in peak.coordinates[index] + [-0.1, 0.1] if low <= x <= high)
         return any(self.moved([peak], index, x).value > peak.value - TIE / 10 for x in nearby)
