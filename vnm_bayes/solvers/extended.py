@@ -41,7 +41,10 @@ class ExtendedSearch(FreeFormSearch):
         assert problem is not None and solution is not None
         (low, cap), precision = problem.precisions, solution.precision
         if not low and precision < 10 * LEAST_PRECISION:
-            silent = Solution(solution.curves[:0], solution.weights[:0], peak.value)
+            # A free curve may still rise and fall between its ends.
+            kept = slice(None if problem.cone.unbounded else 0)
+            curves = solution.curves[kept] * (problem.grid < problem.grid[-1])
+            silent = Solution(curves, solution.weights[kept], peak.value)
             return Estimate(peak._replace(solution=silent), peak.value, False)
         # Context measures utility in a way of its own, so the paper's test for ties does not hold.
         ties = None if CONTEXT in self.model.rule.extensions else optimum(problem).ties

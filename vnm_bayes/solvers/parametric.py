@@ -99,9 +99,12 @@ class ParametricSearch(Search):
         return uncapped.moved([start], self._precision, np.log(precision))
 
     def theta(self, point: Point) -> Curve:
-        utility, values = self.model.utility, self.values(point.coordinates)
-        knots = with_points(utility.knots, self.trials.grid)
-        return Curve(knots, values["precision"] * utility(knots, values))
+        values = self.values(point.coordinates)
+        return Curve(self._knots, values["precision"] * self.model.utility(self._knots, values))
+
+    @cached_property
+    def _knots(self) -> Floats:
+        return with_points(self.model.utility.knots, self.trials.grid)
 
     def extreme(
         self, quantity: Quantity, peak: Point, threshold: float, direction: int
@@ -160,13 +163,17 @@ class ParametricSearch(Search):
         """Whether a quantity follows one parameter alone, so that their intervals end together."""
         if len(self.model.reported) != 1:
             return False
-        path = np.array([one.coordinates for one in points])
+        path = np.array([one.coordinates for one in points]).clip(*self.bounds)
         values = quantity(self._people(np.linspace(path.min(axis=0), path.max(axis=0), AXIS)))
         steps = np.diff(np.nan_to_num(values))
         return bool((steps >= -1e-12).all() or (steps <= 1e-12).all())
 
     def _evaluated(self, quantity: Quantity, points: list[Point]) -> Floats:
-        return quantity(self._people(np.array([one.coordinates for one in points])))
+        values = self.values(np.array([one.coordinates for one in points]))
+        # On the knots of `theta`, so that an estimate lies between its ends.
+        shape = (len(points), len(self._knots))
+        values["utility"] = np.broadcast_to(self.model.utility(self._knots, values), shape)
+        return quantity(Preferences(self.model.on_knots(self._knots), values))
 
     def _is_flat(self, peak: Point, index: int) -> bool:
         return self._covariance(peak)[index, index] > 10 and super()._is_flat(peak, index)

@@ -175,7 +175,9 @@ class Search(ABC):
     def sharpened(self, peak: Point) -> Point | None:
         """The test for separation: a point with ten times the precision, if it fits as well."""
         sharper = self._at_precision(peak, 10 * float(self.theta(peak).values[-1]))
-        return sharper if sharper.value > peak.value - TIE else None
+        if sharper.value > peak.value - TIE:
+            return sharper
+        return peak if peak.value > -TIE else None  # a faultless fit needs no test
 
     def saturation(self, point: Point) -> float:
         """The numbers fitted for each close call: each answer that is in doubt, lapses aside."""
