@@ -17,6 +17,17 @@ plt.switch_backend("agg")
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
+# `pytest -m quick` runs these files, without the tests that sample, and so compiles nothing.
+QUICK = "choices docstrings files golden history intervals labels mle package returns surveys"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        listed = item.path.stem in {f"test_{name}" for name in QUICK.split()}
+        if listed and "posterior" not in item.fixturenames and not item.get_closest_marker("slow"):
+            item.add_marker("quick")
+
 
 @pytest.fixture(scope="session")
 def choices():

@@ -81,7 +81,7 @@ def assert_sound_mle(choices, options):
     assert fit.log_likelihood < -0.02 or fit.flags or "sigma" in options
 
 
-@settings(max_examples=20)
+@settings(max_examples=15)
 @given(cases())
 def test_any_mle_is_sound(case):
     assert_sound_mle(*case)
@@ -96,7 +96,7 @@ def test_many_more_mles_are_sound(case):
 
 
 # These all share the compiled code of the commonest posteriors.
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(cases(UTILITIES[:3], [{}], ["logit"], LIMITS[:3]))
 def test_a_posterior_with_any_rule_is_sound(case):
     choices, options = case

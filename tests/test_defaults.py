@@ -37,7 +37,7 @@ def test_the_default_is_concave_only_where_the_answers_support_it(power, least, 
     assert all(f"{fit.assumptions.shape}, as " in repr(fit) for fit in fits)
 
 
-@pytest.mark.parametrize("fitter", BACKENDS)
+@pytest.mark.parametrize("fitter", SLOW_POSTERIOR)
 def test_a_risk_seeker_and_a_loss_seeker_are_found(fitter):
     # An increasing curve is known only at the outcomes asked about, and a 99% band there needs
     # this many answers to leave out the straight line reliably.
