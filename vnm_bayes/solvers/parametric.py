@@ -11,16 +11,23 @@ from vnm_bayes.model.curve import Curve
 from vnm_bayes.model.links import LOGIT
 from vnm_bayes.model.parameter import Parameter
 from vnm_bayes.model.preferences import Preferences
-from vnm_bayes.model.quantities import Equivalent, Named, Quantity
+from vnm_bayes.model.quantities import Equivalent, Named, Quantity, shortfall
 from vnm_bayes.model.rules import LAPSE
 from vnm_bayes.model.shapes import with_points
 from vnm_bayes.solvers.ascent import STEP, Expansion, ascend, neighbours
 from vnm_bayes.solvers.maximisers import SHORTFALL
 from vnm_bayes.solvers.profile import edge
-from vnm_bayes.solvers.search import TIE, Estimate, Point, Search, local_maxima
+from vnm_bayes.solvers.search import (
+    AXIS,
+    PEAKS,
+    TIE,
+    Estimate,
+    Point,
+    Search,
+    least_gain,
+    local_maxima,
+)
 
-# The points on each parameter's axis, and how many of their maxima start a local search.
-AXIS, PEAKS = 13, 3
 # A target comes within exp(-CLOSEST) of the distance to its limit.
 CLOSEST = 10.0
 # A quantity that is this share short of its target costs half a unit of log-likelihood.
@@ -53,15 +60,18 @@ class ParametricSearch(Search):
         return [neutral, *self._off_bounds(neutral)]
 
     def local_search(
-        self, starts: list[Point], held: int | None = None, penalty: Penalty | None = None
+        self,
+        starts: list[Point],
+        held: int | None = None,
+        *,
+        threshold: float | None = None,
+        penalty: Penalty | None = None,
     ) -> list[Point]:
         points = np.array([one.coordinates for one in starts])
         expand = partial(self._expand, penalty=penalty)
         bounds = self.bounds_holding(starts[0], held)
-        if self.model.rule.extensions and (held is not None or penalty is not None):
-            found = ascend(expand, points, bounds, self.edge_tolerance / 10, leniency=0.02)
-        else:
-            found = ascend(expand, points, bounds, self.tolerance or 1e-6)
+        leniency = 0.02 if self.model.rule.extensions and threshold is not None else 1e-3
+        found = ascend(expand, points, bounds, least_gain(self.accuracy(threshold)), leniency)
         return list(map(Point, found.points, found.values.tolist()))
 
     def settle(self, peak: Point) -> Estimate:
@@ -72,10 +82,7 @@ class ParametricSearch(Search):
         if (value := float(self._values(silent))) > peak.value - TIE / 10:
             return Estimate(Point(silent, value), max(value, peak.value), False)
 
-        others = {name: ends for name, ends in self.model.bounds.items() if name != "precision"}
-        uncapped = replace(self, model=replace(self.model, bounds=others))
-        sharper = uncapped.moved([peak], at, peak.coordinates[at] + np.log(10))
-        if sharper.value < peak.value - TIE:
+        if (sharper := self.sharpened(peak)) is None:
             return Estimate(peak, peak.value, False)
         if cap < np.inf:
             point = self.moved([peak], at, np.log(cap))
@@ -86,18 +93,26 @@ class ParametricSearch(Search):
         threshold = supremum - 0.999 * SHORTFALL
         return Estimate(self._end(at, [peak], threshold, -1)[1], supremum, True)
 
+    def _at_precision(self, start: Point, precision: float) -> Point:
+        others = {name: ends for name, ends in self.model.bounds.items() if name != "precision"}
+        uncapped = replace(self, model=replace(self.model, bounds=others))
+        return uncapped.moved([start], self._precision, np.log(precision))
+
     def theta(self, point: Point) -> Curve:
-        utility, values = self.model.utility, self.values(point.coordinates)
-        knots = with_points(utility.knots, self.trials.grid)
-        return Curve(knots, values["precision"] * utility(knots, values))
+        values = self.values(point.coordinates)
+        return Curve(self._knots, values["precision"] * self.model.utility(self._knots, values))
+
+    @cached_property
+    def _knots(self) -> Floats:
+        return with_points(self.model.utility.knots, self.trials.grid)
 
     def extreme(
         self, quantity: Quantity, peak: Point, threshold: float, direction: int
     ) -> tuple[float, Point]:
-        """A region can have arms, so each search also starts from the most promising landmark."""
+        """A region can have arms, so each search also starts from a profile's furthest point."""
         if not isinstance(quantity, Named):
             return self._extreme(quantity, peak, threshold, direction)
-        starts = [peak, self._landmark(quantity, peak, threshold, direction)]
+        starts = [peak, self._furthest_point(quantity, peak, threshold, direction)]
         return self._end(self.names.index(quantity.name), starts, threshold, direction)[:2]
 
     def _extreme(
@@ -107,23 +122,23 @@ class ParametricSearch(Search):
 
         However soft the penalty is, its maximum is a point of the quantity's profile.
         """
-        assert not isinstance(quantity, Named)
-        best, landmark = (
-            self._people(peak.coordinates),
-            self._landmark(quantity, peak, threshold, direction),
-        )
-        start, limits = float(quantity(best)), (0.0, 1.0)
+        known = self._furthest_point(quantity, peak, threshold, direction)
+        start, reached = self._evaluated(quantity, [peak, known])
+        if self._is_monotone(quantity, self.profile_points(peak, threshold)):
+            return float(reached), known
+        limits = (0.0, 1.0)
         if isinstance(quantity, Equivalent):
             limits = (quantity.within[0], min(quantity.within[1], self.trials.grid[-1]))
-            start = min(start * quantity.unit, limits[1])
-        limit, inside = limits[direction > 0], [landmark, peak]
+            start, reached = np.minimum(np.array([start, reached]) * quantity.unit, limits[1])
+        limit, inside = limits[direction > 0], [known, peak]
 
         def profile(progress: float) -> float:
             # A family only tends to the limit, so the target closes in on it geometrically.
             target = limit + (start - limit) * np.exp(-progress)
             found = self.local_search(
-                [inside[-1], landmark, *self.fresh_starts],
-                penalty=lambda people: quantity.shortfall(people, start, target) / SOFTNESS,
+                [inside[-1], known, *self.fresh_starts],
+                threshold=threshold,
+                penalty=lambda people: shortfall(quantity, people, start, target) / SOFTNESS,
             )
             coordinates = max(found, key=lambda one: one.value).coordinates
             point = Point(coordinates, float(self._values(coordinates)))
@@ -133,8 +148,10 @@ class ParametricSearch(Search):
 
         progress = CLOSEST
         if abs(start - limit) > 1e-9 * (limits[1] - limits[0]):
-            progress = edge(profile, peak.value, threshold, 0, CLOSEST, 0.05, self.edge_tolerance)
-        ends = quantity(self._people(np.array([one.coordinates for one in inside])))
+            # The end is seldom far beyond that point.
+            step = -np.log(np.clip((limit - reached) / (limit - start), np.exp(-CLOSEST), 0.99))
+            progress = edge(profile, peak.value, threshold, 0, CLOSEST, step, self.edge_tolerance)
+        ends = self._evaluated(quantity, inside)
         furthest = int(np.argmax(direction * ends))
         end = float(ends[furthest])
         if isinstance(quantity, Equivalent) and direction > 0 and progress == CLOSEST:
@@ -142,14 +159,24 @@ class ParametricSearch(Search):
             end = quantity.within[1] / quantity.unit if at_top else end
         return end, inside[furthest]
 
-    def _landmark(self, quantity: Quantity, peak: Point, threshold: float, direction: int) -> Point:
-        """The landmark at which a quantity is most extreme."""
-        points = self.landmarks(peak, threshold)
-        values = quantity(self._people(np.array([one.coordinates for one in points])))
-        return points[int(np.argmax(direction * values))]
+    def _is_monotone(self, quantity: Quantity, points: list[Point]) -> bool:
+        """Whether a quantity follows one parameter alone, so that their intervals end together."""
+        if len(self.model.reported) != 1:
+            return False
+        path = np.array([one.coordinates for one in points]).clip(*self.bounds)
+        values = quantity(self._people(np.linspace(path.min(axis=0), path.max(axis=0), AXIS)))
+        steps = np.diff(np.nan_to_num(values))
+        return bool((steps >= -1e-12).all() or (steps <= 1e-12).all())
 
-    def _is_level(self, peak: Point, index: int) -> bool:
-        return self._covariance(peak)[index, index] > 10 and super()._is_level(peak, index)
+    def _evaluated(self, quantity: Quantity, points: list[Point]) -> Floats:
+        values = self.values(np.array([one.coordinates for one in points]))
+        # On the knots of `theta`, so that an estimate lies between its ends.
+        shape = (len(points), len(self._knots))
+        values["utility"] = np.broadcast_to(self.model.utility(self._knots, values), shape)
+        return quantity(Preferences(self.model.on_knots(self._knots), values))
+
+    def _is_flat(self, peak: Point, index: int) -> bool:
+        return self._covariance(peak)[index, index] > 10 and super()._is_flat(peak, index)
 
     @cached_property
     def _precision(self) -> int:
@@ -168,7 +195,7 @@ class ParametricSearch(Search):
         )
 
     def _covariance(self, peak: Point) -> Floats:
-        """The inverse information, kept finite along the directions that are level."""
+        """The inverse information, kept finite along the directions that are flat."""
         information = self._expand(peak.coordinates[None]).hessians[0]
         ridge = (
             np.where(np.ptp(self.bounds, axis=0) > 0, 0.01, 1e12) + 1e-13 * information.diagonal()
