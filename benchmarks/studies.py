@@ -1,4 +1,4 @@
-"""Whole studies: python benchmarks/studies.py [settling|seeds|published|held_out|coverage].
+"""Whole studies: python benchmarks/studies.py [SECTION ...].
 
 STUDIES=narps,tom2007 keeps to some of them. With FITS=folder, fits are saved there and used again.
 """
@@ -6,6 +6,7 @@ STUDIES=narps,tom2007 keeps to some of them. With FITS=folder, fits are saved th
 import os
 import resource
 import time
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -13,6 +14,7 @@ import numpy as np
 import pandas as pd
 from common import STUDIES, data_folder, quiet, run_sections, show
 from scipy import special
+from timing import timed
 
 import vnm_bayes as vb
 
@@ -38,14 +40,14 @@ def study(name):
 
 
 def fitted(label, seed=1):
-    """A default fit, and the processor seconds that it took, if it was not saved before."""
+    """A default fit, and the seconds that it took, if it was not saved before."""
     name, options = CASES[label]
     path = Path(os.environ["FITS"], f"{label} {seed}.nc") if "FITS" in os.environ else None
     if path and path.exists():
         return vb.load(path), np.nan
-    choices, start = study(name), time.process_time()
+    choices, start = study(name), time.perf_counter()
     population = vb.fit_population(choices, **options, seed=seed)
-    seconds = time.process_time() - start
+    seconds = time.perf_counter() - start
     if path:
         population.save(path)
     return population, seconds
@@ -54,9 +56,19 @@ def fitted(label, seed=1):
 def settling():
     for label in chosen(CASES):
         population, seconds = fitted(label)
-        row = {"people": len(population), "CPU s": seconds, **population.details}
+        row = {"people": len(population), "seconds": seconds, **population.details}
+        row["to_frame seconds"] = timed(population.to_frame)[0] / 1000
         row["peak GB so far"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
         show("A default fit", pd.DataFrame([row | {"flags": [*population.flags]}], [label]))
+
+
+def scaling():
+    """Every tenth person of a study."""
+    for name in chosen(["narps", "cappelen2019"]):
+        choices = study(name)
+        tenth = choices.select(person=choices.people[::10])
+        row = {"a tenth, seconds": timed(partial(vb.fit_population, tenth, seed=1))[0] / 1000}
+        show("Compare with `settling`", pd.DataFrame([row], [name]))
 
 
 def figures(population):
@@ -101,12 +113,12 @@ def split(name):
 
 
 def held_out():
-    """Predictions settle long before intervals do, so these are 2 chains of the shortest run."""
+    """Predictions settle long before intervals do, so these are 2 chains of a short run."""
     for name in chosen(STUDIES):
         seen, unseen = split(name)
         losses = {}
         for label, options in MODELS.items():
-            with mock.patch("vnm_bayes.population.sampling.MOST_SWEEPS", 1):
+            with mock.patch("vnm_bayes.population.sampling.MOST_SWEEPS", 6000):
                 population = vb.fit_population(
                     seen, **options, draws=200, chains=2, seed=1, progress=False
                 )
@@ -144,7 +156,7 @@ def simulated(questions, rng, people=20):
     return vb.read_choices(pd.concat(tables))
 
 
-def coverage(runs=40):
+def coverage(runs=200):
     everyone = study("andersen2008")
     fullest = max(everyone.rows_by_person().values(), key=len)
     rows = []
@@ -165,11 +177,10 @@ def coverage(runs=40):
             (name, truth, row["estimate"], row["lower"] < truth < row["upper"])
             for name, (row, truth) in found.items()
         ]
-        if run % 10 == 9:
-            table = pd.DataFrame(rows, columns=["of", "truth", "estimate", "covered"])
-            show(f"90% intervals in {run + 1} studies", table.groupby("of", sort=False).mean())
+    table = pd.DataFrame(rows, columns=["of", "truth", "estimate", "covered"])
+    show(f"90% intervals in {runs} studies", table.groupby("of", sort=False).mean())
 
 
 if __name__ == "__main__":
     quiet()
-    run_sections(settling, seeds, published, held_out, coverage)
+    run_sections(settling, scaling, seeds, published, held_out, coverage)

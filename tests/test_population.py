@@ -142,7 +142,6 @@ def test_the_silent_and_the_reversed_are_named():
         ({"by": "site"}, "values, not 1"),
         ({"by": "blank"}, "blank"),
         ({"shape": "free"}, "no prior"),
-        ({"max_precision": 100}, "Only fit_mle"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused(study, options, message):

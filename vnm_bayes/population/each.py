@@ -24,6 +24,7 @@ from vnm_bayes.population.switching import multiple_switches
 from vnm_bayes.population.tables import people_table, person_row
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.summary import typical_outcomes
+from vnm_bayes.solvers.nested import Solved
 
 OPTIONS = {"mle": {"solver"}, "bayes": {"prior", "draws", "chains"}}
 
@@ -213,7 +214,9 @@ def _fit(
     try:
         assumptions.admit(choices)
         if method == "mle":
-            return estimate(choices, with_shape(choices, assumptions), **options)
+            solved: Solved = {}
+            shaped = with_shape(choices, assumptions, solved)
+            return estimate(choices, shaped, solved=solved, **options)
         prior = prior_for(choices, assumptions, options.get("prior"))
         draws, chains = options.get("draws"), options.get("chains", 4)
         check_run(draws, chains)

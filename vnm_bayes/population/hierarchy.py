@@ -25,7 +25,7 @@ from vnm_bayes.data.choices import Choices
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.joint_prior import JointPrior
 from vnm_bayes.model.links import LOGIT
-from vnm_bayes.model.parameter import Library
+from vnm_bayes.model.parameter import Z_90, Library
 from vnm_bayes.model.prior import Prior, joint_prior, sigma_range
 from vnm_bayes.model.trials import Trials
 from vnm_bayes.population.regressors import Regressors
@@ -71,7 +71,7 @@ class Hierarchy:
         prior = joint_prior(beliefs, choices, assumptions)
         if prior.root[prior.place("precision")].any():
             prior = replace(prior, floor=FLOOR * sigma_range(beliefs or Prior(), choices)[0])
-        return cls(choices, regressors, _rotated(prior, choices))
+        return cls(choices, regressors, _rotated(_unskewed(prior), choices))
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -124,6 +124,24 @@ class Hierarchy:
 def _curve_size(prior: JointPrior) -> int:
     """How many of the normals, which come first, are those of a free-form curve."""
     return 0 if prior.slopes is None else int(prior.slopes.used.sum())
+
+
+def _unskewed(prior: JointPrior) -> JointPrior:
+    """Risk aversion that has no limit is normal between people, on its own scale.
+
+    One person's prior has heavy tails, on an asinh scale. In a population those would inflate the
+    spread. The median and the width of the 90% range are kept.
+    """
+    mean, root, scales = prior.mean.copy(), prior.root.copy(), dict(prior.scales)
+    for one, place in prior.places.items():
+        if one.transform.name == "asinh" and not one.fixed and one.name not in scales:
+            reach = Z_90 * np.linalg.norm(root[place], axis=-1)
+            low, middle, high = (
+                one.transform.constrain(mean[place] + reach * z) for z in (-1, 0, 1)
+            )
+            root[place] *= (np.abs(high - low) / (2 * reach))[..., None]
+            mean[place], scales[one.name] = middle, "identity"
+    return replace(prior, mean=mean, root=root, scales=scales)
 
 
 def _rotated(prior: JointPrior, choices: Choices) -> JointPrior:

@@ -31,8 +31,6 @@ def pymc_model(
     by: str | None = None,
     shape: str | None = None,
     domain: ArrayLike | None = None,
-    lipschitz: None = None,
-    max_precision: None = None,
     sigma: float | None = None,
     family: str | Family | None = None,
     noise: str | None = None,
@@ -69,10 +67,6 @@ def pymc_model(
         As for `fit_bayes`.
     domain : (float, float), optional
         As for `fit_bayes`.
-    lipschitz : None
-        Only `fit_mle` has this limit.
-    max_precision : None
-        Only `fit_mle` has this limit.
     sigma : float, optional
         As for `fit_bayes`.
     family : str or Family, optional
@@ -165,6 +159,5 @@ def _covariance_root(hierarchy: Hierarchy, xp: Tensors) -> Any:
         factor = factor[hierarchy.correlated].set(pm.Normal("bartlett_lower", shape=count))
     root = xp.sqrt(squares)[scale_of, None] * xp.linalg.inv(factor).T
     covariance = pm.Deterministic("covariance", root @ root.T)
-    if hierarchy.prior.slopes is not None:
-        pm.Potential("ceiling", hierarchy.log_ceiling(covariance.diagonal(), xp))
+    pm.Potential("ceiling", hierarchy.log_ceiling(covariance.diagonal(), xp))
     return root
