@@ -84,7 +84,7 @@ def data_folder():
 
 
 def study(name):
-    return vb.read_choices(data_folder() / "tidy" / f"{name}.csv")
+    return vb.read_choices(next(data_folder().glob(f"*/{name}.csv")))
 
 
 def run_all(task, cases):

@@ -12,7 +12,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
-from common import STUDIES, data_folder, quiet, run_sections, show
+from common import STUDIES, quiet, run_sections, show, study
 from scipy import special
 from timing import timed
 
@@ -33,10 +33,6 @@ MODELS = {"paper's": {}, "all parts": ALL_PARTS, "prospect": ALL_PARTS | {"famil
 def chosen(labels):
     wanted = os.environ.get("STUDIES")
     return list(labels) if wanted is None else [one for one in wanted.split(",") if one in labels]
-
-
-def study(name):
-    return vb.read_choices(next(data_folder().glob(f"*/{name}.csv")))
 
 
 def fitted(label, seed=1):

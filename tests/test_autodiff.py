@@ -104,7 +104,8 @@ def test_a_function_without_a_gradient_is_named_with_those_that_have_one():
 SCRIPT = """
 import numpy as np, vnm_bayes as vb
 from vnm_bayes.autodiff import kernel
-one = vb.simulate(np.sqrt, sigma=1, questions=vb.random_questions(90, domain=(0, 100), seed=1), seed=1)
+questions = vb.random_questions(90, domain=(0, 100), seed=1)
+one = vb.simulate(np.sqrt, sigma=1, questions=questions, seed=1)
 study = vb.read_choices(one.to_frame().assign(person=np.arange(len(one)) % 3))
 one = vb.fit_bayes(one, draws=50, seed=1, progress=False)
 print(one.precision, vb.fit_population(study, family="crra", seed=1, progress=False).details)
