@@ -4,10 +4,12 @@ from argparse import Namespace
 from typing import Any
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 import vnm_bayes as vb
 from vnm_bayes.cli.destinations import ResultFolder
 from vnm_bayes.cli.output import say, write_csv
+from vnm_bayes.plots.populations import draw_effects
 from vnm_bayes.population.members import formula_of
 from vnm_bayes.population.regressors import Regressors
 from vnm_bayes.report.pages import write_study
@@ -22,6 +24,7 @@ def run(
 ) -> None:
     level, fitted = arguments.level, dict[str, vb.Fits | vb.Population]()
     sections: dict[str, pd.DataFrame] = {}
+    effects = None
     shown = {"stake": arguments.stake, "level": level}
     _check(arguments, choices)
     if arguments.method != "mle":
@@ -29,6 +32,9 @@ def run(
             choices, formula=arguments.formula, by=arguments.by, **assumptions, seed=arguments.seed
         )
         sections = _sections(population, arguments.baseline, shown)
+        if population.uncertainty.regressors.terms:
+            effects = Figure(layout="constrained")
+            draw_effects(population.effects(baseline=arguments.baseline, **shown), effects, 2)
     if arguments.method != "bayes":
         jobs = -1 if len(choices.people) >= PARALLEL else None
         fitted["MLE"] = vb.fit_each(choices, jobs=jobs, **assumptions)
@@ -50,7 +56,16 @@ def run(
             )
         write_csv(tables.reset_index("method").assign(level=level), paths["people.csv"])
         main = next(iter(fitted.values()))
-        write_study(paths["report.html"], folder.name, choices, main, sections, people, level)
+        write_study(
+            paths["report.html"],
+            folder.name,
+            choices,
+            main,
+            sections,
+            people,
+            level,
+            effects=effects,
+        )
 
 
 def _check(arguments: Namespace, choices: vb.Choices) -> None:

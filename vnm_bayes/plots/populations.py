@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -104,13 +105,15 @@ def plot_effects(
             f"Expected a Population, and got a {type(population).__name__}; call fit_population."
         )
     table = population.effects(outcomes, baseline=baseline, stake=stake, level=level)
+    return draw_effects(table, plt.figure(layout="constrained"), 3)
+
+
+def draw_effects(table: pd.DataFrame, figure: Figure, most_columns: int) -> Figure:
     terms, quantities = (table.index.unique(name) for name in ("term", "quantity"))
-    columns = min(len(quantities), 3)
+    columns = min(len(quantities), most_columns)
     rows = -(-len(quantities) // columns)
-    size = (9.6, rows * (0.9 + 0.3 * len(terms)) + 0.3)
-    figure, grid = plt.subplots(
-        rows, columns, figsize=size, sharey=True, squeeze=False, layout="constrained"
-    )
+    figure.set_size_inches(3.2 * most_columns, rows * (0.9 + 0.3 * len(terms)) + 0.3)
+    grid = figure.subplots(rows, columns, sharey=True, squeeze=False)
     places = np.arange(len(terms))
     for ax, quantity in zip(grid.flat, quantities, strict=False):
         own = table.xs(quantity, level="quantity")

@@ -86,9 +86,11 @@ def write_study(
     people: Mapping[str, pd.DataFrame],
     level: float,
     pooled: Fit | None = None,
+    effects: Figure | None = None,
 ) -> None:
     """The findings are those of `fitted`, whose table is the first of `people`.
 
+    The first of any `sections` is the typical person's.
     `pooled` is an MLE of everyone's answers, to set beside a population's typical person.
     """
     from vnm_bayes.plots.populations import plot_population
@@ -98,9 +100,8 @@ def write_study(
     flags, together, outcomes = [], {}, typical_outcomes(choices)
     if isinstance(fitted, Population):
         typical = fitted.typical
-        found[:0] = findings.attitudes(
-            typical, typical.summary(outcomes, level=level), "the typical person", level
-        )
+        opening = next(iter(sections.values())) if sections else typical.summary(level=level)
+        found[:0] = findings.attitudes(typical, opening, "the typical person", level)
         found += findings.caveats(typical, level)
         flags += _flags("population", fitted.flags)
         together = {"posterior": typical}
@@ -124,6 +125,7 @@ def write_study(
         curves=picture(lambda ax: plot_population(fitted, level=level, ax=ax)),
         summaries={method: fit.summary(outcomes, level=level) for method, fit in compared.items()},
         utility=compared and picture(lambda ax: plot_utility(compared, level=level, ax=ax)),
+        effects=effects and _data_url(effects),
         sections=sections,
         intervals={method: table.columns.name for method, table in people.items()},
         people=people_rows(people),
@@ -180,7 +182,12 @@ def write_page(path: Path, template: str, **content: Any) -> None:
 
 def picture(draw: Callable[[Any], object]) -> str:
     """A plot as a data URL, small enough for its words to be read on a phone."""
-    drawing, buffer = Figure(figsize=(5, 3.6), layout="constrained"), io.BytesIO()
+    drawing = Figure(figsize=(5, 3.6), layout="constrained")
     draw(drawing.subplots())
+    return _data_url(drawing)
+
+
+def _data_url(drawing: Figure) -> str:
+    buffer = io.BytesIO()
     drawing.savefig(buffer, format="png", dpi=200)
     return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
