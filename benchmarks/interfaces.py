@@ -1,5 +1,6 @@
 """The sections of speed.py for new processes, notebooks and the command line."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -32,8 +33,8 @@ SCRIPTS = {
 }
 
 
-def process(*arguments, typed=b""):
-    """The better of two whole runs, the first of which warms the disk caches."""
+def process(*arguments, typed=b"", runs=2, **environment):
+    """The best of some whole runs, the first of which warms the disk caches."""
     run = partial(
         subprocess.run,
         [sys.executable, *arguments],
@@ -41,8 +42,9 @@ def process(*arguments, typed=b""):
         check=True,
         capture_output=True,
         input=typed,
+        env=os.environ | environment,
     )
-    return min(timed(run)[0] for _ in range(2))
+    return min(timed(run)[0] for _ in range(runs))
 
 
 def cold_start():
@@ -52,6 +54,20 @@ def cold_start():
             f"new process: {name}",
             {who: process("-c", PREPARE + code) for who, code in scripts.items()},
         )
+
+
+def new_machine():
+    """The first posterior with empty caches, and then one of another kind of model."""
+    another = "vb.fit_bayes(one, family='cara', noise='probit', weighting='tk', progress=False)"
+    scripts, row = SCRIPTS["first posterior"], {}
+    for who in ("PyMC", "ours"):
+        with tempfile.TemporaryDirectory() as folder:
+            caches = {"NUMBA_CACHE_DIR": folder, "PYTENSOR_FLAGS": f"base_compiledir={folder}"}
+            row[who] = process("-c", PREPARE + scripts[who], runs=1, **caches)
+            if who == "ours":
+                then = process("-c", PREPARE + another, runs=1, **caches)
+    yield "new machine: first posterior", row
+    yield "new machine: then another kind of model", {"ours": then}
 
 
 def notebook():

@@ -13,7 +13,7 @@ from common import (
     show,
     show_machine,
 )
-from interfaces import cold_start, command_line, notebook
+from interfaces import cold_start, command_line, new_machine, notebook
 from races import mle, portfolio, posterior, reading, rivals, simulation
 from solo import scaling, unmatched
 
@@ -35,6 +35,7 @@ SECTIONS = (
     simulation,
     portfolio,
     cold_start,
+    new_machine,
     notebook,
     reading,
     scaling,

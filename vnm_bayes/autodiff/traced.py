@@ -47,9 +47,6 @@ class Traced(NDArrayOperatorsMixin):
     def reshape(self, *shape: Any) -> "Traced":
         return self.at(self.addresses.reshape(*shape))
 
-    def swapaxes(self, one: int, other: int) -> "Traced":
-        return self.at(self.addresses.swapaxes(one, other))
-
     def ravel(self) -> "Traced":
         return self.reshape(-1)
 

@@ -94,7 +94,7 @@ class Chain:
     def _learn_geometry(self) -> None:
         """Update each person's quadratic, and then the population's mass."""
         people = self.walker.found[:, 1:].copy()
-        scores, information = self.density.likelihood.expansion(people)
+        scores, information = self.density.expansion(people)
         information = self._average("information", information)
         centres = self._average("people", people)
         linear = self._average("scores", scores) + matvec(information, centres)

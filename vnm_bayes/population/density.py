@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from vnm_bayes.arrays import Floats, Indices
+from vnm_bayes.arrays import Floats
 from vnm_bayes.autodiff.tape import Program
 from vnm_bayes.autodiff.traced import record
 from vnm_bayes.model.parameter import Library
@@ -20,6 +20,8 @@ from vnm_bayes.population.transport import Quadratic, Transport
 
 # People are worked on so many at a time, which stay in the processor's cache.
 BATCH = 64
+# A transport costs the cube of its size, so a person with many conditions has several.
+LARGEST_TRANSPORT = 52
 
 
 class StudyDensity:
@@ -29,6 +31,8 @@ class StudyDensity:
         self.hierarchy, (count, width, size) = hierarchy, hierarchy.shape
         self.likelihood = Likelihood(hierarchy, np.arange(count))
         self.batches = np.split(np.arange(count), range(BATCH, count, BATCH))
+        length = size * max(LARGEST_TRANSPORT // size, 1)
+        self._blocks = [slice(start, start + length) for start in range(0, width * size, length)]
         self._programs = [
             record(
                 partial(self._terms, Likelihood(hierarchy, members)),
@@ -44,6 +48,13 @@ class StudyDensity:
         """How many numbers one gradient takes."""
         return sum(program.memory for program in self._programs)
 
+    def expansion(self, people: Floats) -> tuple[Floats, Floats]:
+        """Each person's gradient, and the blocks of their information that transports use."""
+        scores, information = self.likelihood.expansion(people)
+        for block in self._blocks:
+            information[:, block, block.stop :] = information[:, block.stop :, block] = 0
+        return scores, information
+
     def programs(self, quadratic: Quadratic) -> list[Program]:
         """One for each batch."""
         return [
@@ -52,21 +63,35 @@ class StudyDensity:
         ]
 
     def point(self, position: Floats, people: Floats, quadratic: Quadratic) -> Floats:
-        transport = self._transport(position[:, None], self.likelihood.members, quadratic)
-        return np.hstack([np.tile(position, (len(people), 1)), transport.residuals(people.T).T])
+        population = Hyperparameters(self.hierarchy, position[:, None])
+        transports = self._transports(
+            population, population.means(self.likelihood.members), quadratic
+        )
+        residuals = [one.residuals(people.T[block]).T for block, one in transports]
+        return np.hstack([np.tile(position, (len(people), 1)), *residuals])
 
-    def _transport(self, positions: Any, members: Indices, quadratic: Quadratic) -> Transport:
-        population = Hyperparameters(self.hierarchy, positions)
-        return Transport(population, population.means(members), quadratic)
+    def _transports(
+        self, population: Hyperparameters, means: Any, quadratic: Quadratic
+    ) -> list[tuple[slice, Transport]]:
+        (information, linear), precision = quadratic, population.precision
+        return [
+            (
+                at,
+                Transport(precision[at, at], means[at], Quadratic(information[at, at], linear[at])),
+            )
+            for at in self._blocks
+        ]
 
     def _terms(
         self, likelihood: Likelihood, point: Any, information: Any, linear: Any, xp: Library
     ) -> Any:
         columns, split = point.T.copy(), point.shape[1] - len(linear)
-        members = likelihood.members
-        transport = self._transport(columns[:split], members, Quadratic(information, linear))
-        people = transport.people(columns[split:])
-        terms = likelihood(people.T, xp) + transport.log_prior(people)
+        members, population = likelihood.members, Hyperparameters(self.hierarchy, columns[:split])
+        means, residuals = population.means(members), columns[split:]
+        transports = self._transports(population, means, Quadratic(information, linear))
+        people = np.concatenate([one.people(residuals[block]) for block, one in transports])
+        terms = likelihood(people.T, xp) + population.log_density(people - means)
+        terms = terms + sum(one.log_jacobian for _, one in transports)
         if members[0] == 0:  # the first person's term carries the population's prior
             first = Hyperparameters(self.hierarchy, columns[:split, :1])
             terms = terms + first.log_prior() * (members == 0)

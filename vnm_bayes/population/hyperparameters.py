@@ -14,9 +14,9 @@ from vnm_bayes.population.hierarchy import DEGREES, Hierarchy, State
 class Hyperparameters:
     """A stack of populations, on the last axis of a `position`, which may be traced.
 
-    It lists the coefficients, the log scales and the correlation terms. The covariance's inverse
-    is ``factor.T @ factor``. That factor is a unit lower triangular matrix of the correlation
-    terms, with each column divided by its scale.
+    It lists the coefficients, the log scales and the correlation terms. The leading normals have
+    the precision ``factor.T @ factor``. That factor is a unit lower triangular matrix of the
+    correlation terms, with each column divided by its scale.
     """
 
     hierarchy: Hierarchy
@@ -38,27 +38,17 @@ class Hyperparameters:
         return np.exp(self.log_scales)[self.hierarchy.scale_of]
 
     @cached_property
-    def factor(self) -> Any:
-        (rows, columns), size = self.hierarchy.correlated, len(self.scales)
-        inverses = np.exp(-self.log_scales)[self.hierarchy.scale_of]
-        lower = self.position[len(self.position) - len(rows) :] * inverses[columns]
-        entries = np.concatenate([np.zeros_like(inverses[:1]), inverses, lower])
-        places = np.diag(1 + np.arange(size))
-        places[rows, columns] = 1 + size + np.arange(len(rows))
-        return entries[places]
-
-    @cached_property
     def precision(self) -> Any:
-        return dot(self.factor[:, :, None], self.factor[:, None])
+        return self._matrix(self.scales**-2, self._factor)
 
     @cached_property
-    def root(self) -> Any:
-        """The factor's inverse, by forward substitution. The covariance is ``root @ root.T``."""
+    def covariance(self) -> Any:
+        """The factor is inverted by forward substitution."""
         rows: list[Any] = []
-        for row, unit in enumerate(np.eye(len(self.scales))[:, :, None]):
-            known = dot(self.factor[row, :row, None], np.stack(rows)) if row else 0
-            rows.append((unit - known) * self.scales[row])
-        return np.stack(rows)
+        for row, unit in enumerate(np.eye(len(self._factor))[:, :, None]):
+            known = dot(self._factor[row, :row, None], np.stack(rows)) if row else 0
+            rows.append((unit - known) / self._factor[row, row])
+        return self._matrix(self.scales**2, np.stack(rows, axis=1))
 
     def means(self, members: Indices) -> Any:
         """What these people's deviations are from: a block for each varying column."""
@@ -68,9 +58,8 @@ class Hyperparameters:
 
     def log_density(self, deviations: Any) -> Any:
         """That of people's deviations, up to a constant."""
-        whitened = dot(self.factor.swapaxes(0, 1), deviations[:, None])
-        log_determinant = self.log_scales[self.hierarchy.scale_of].sum(axis=0)
-        return -dot(whitened, whitened) / 2 - log_determinant
+        squares = dot(dot(self.precision, deviations[:, None]), deviations)
+        return -squares / 2 - self.log_scales[self.hierarchy.scale_of].sum(axis=0)
 
     def log_prior(self) -> Any:
         """That of the position, up to a constant. Huang and Wand's mixing is integrated out."""
@@ -81,15 +70,36 @@ class Hyperparameters:
         return (
             -(standard**2).sum(axis=0).sum(axis=0) / 2
             - ((degrees - 1) * self.log_scales + degrees * np.log(rates) / 2).sum(axis=0)
-            + hierarchy.log_ceiling((self.root**2).sum(axis=1))
+            + hierarchy.log_ceiling(self.covariance[np.diag_indices(len(self.scales))])
         )
 
     def state(self, people: Floats) -> State:
         """For a stack of draws, with the people's own coefficients in each."""
-        coefficients, root = (np.moveaxis(one, -1, 0) for one in (self.coefficients, self.root))
+        coefficients = np.moveaxis(self.coefficients, -1, 0)
         means = self.hierarchy.regressors.loadings @ coefficients[:, None]
         deviations = people.reshape(means.shape) - means
-        return State(coefficients, root @ root.mT, deviations.astype(np.float32))
+        return State(coefficients, self.covariance.T, deviations.astype(np.float32))
+
+    @cached_property
+    def _factor(self) -> Any:
+        inverses = 1 / self.scales[self.hierarchy.leading]
+        rows, columns = np.tril_indices(len(inverses), -1)
+        lower = self.position[len(self.position) - len(rows) :] * inverses[columns]
+        return _filled(inverses, (rows, columns), lower)
+
+    def _matrix(self, diagonal: Any, factor: Any) -> Any:
+        """A diagonal matrix, but for the leading block, which is ``factor.T @ factor``."""
+        block = dot(factor[:, :, None], factor[:, None])
+        rows, columns = np.indices(block.shape[:2]).reshape(2, -1)
+        start = self.hierarchy.leading.start
+        return _filled(diagonal, (start + rows, start + columns), block[rows, columns])
+
+
+def _filled(diagonal: Any, places: tuple[Indices, Indices], entries: Any) -> Any:
+    """A stack of matrices that have this diagonal, and then these entries."""
+    sources = np.diag(1 + np.arange(len(diagonal)))
+    sources[places] = 1 + len(diagonal) + np.arange(len(entries))
+    return np.concatenate([np.zeros_like(diagonal[:1]), diagonal, entries])[sources]
 
 
 def prior_masses(hierarchy: Hierarchy) -> Floats:

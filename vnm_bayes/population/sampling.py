@@ -37,7 +37,7 @@ def sample(
     density, draws, people = StudyDensity(hierarchy), draws or DRAWS, hierarchy.shape[0]
     measures = Measures.of(hierarchy.prior.model, hierarchy.choices)
     length = max(1500 + 3 * people, 6 * draws)
-    most = min(max(MOST_WORK / density.work, 2 * length), MOST_SWEEPS) * max(draws / DRAWS, 1)
+    most = min(max(MOST_WORK / density.work, 2 * length), MOST_SWEEPS) * draws / DRAWS
     # The chains are the threads; more inside the matrix products would only contend with them.
     with threadpool_limits(1):
         started = [Chain(density, draws, rng) for rng in np.random.default_rng(seed).spawn(chains)]

@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vnm_bayes.arrays import dot
-from vnm_bayes.population.hyperparameters import Hyperparameters
 
 
 class Quadratic(NamedTuple):
@@ -27,9 +26,9 @@ class Quadratic(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Transport:
-    """A person's own coefficients are the `means` for people like them, plus their deviations."""
+    """Before any answer, people's own coefficients have these `means` and this `precision`."""
 
-    population: Hyperparameters
+    precision: Any
     means: Any
     quadratic: Quadratic
 
@@ -50,10 +49,10 @@ class Transport:
             ]
         )
 
-    def log_prior(self, people: Any) -> Any:
-        """The log density of the residuals that give these people, before any answer."""
-        log_jacobian = -np.log(np.stack([column[0] for column in self._cholesky])).sum(axis=0)
-        return self.population.log_density(people - self.means) + log_jacobian
+    @property
+    def log_jacobian(self) -> Any:
+        """That of `people`."""
+        return -np.log(np.stack([column[0] for column in self._cholesky])).sum(axis=0)
 
     @cached_property
     def _cholesky(self) -> list[Any]:
@@ -61,7 +60,7 @@ class Transport:
 
         Each ends with an entry of the linear term, which the same steps solve for.
         """
-        (information, linear), precision = self.quadratic, self.population.precision
+        (information, linear), precision = self.quadratic, self.precision
         linear = linear + dot(precision, self.means[:, None])
         columns: list[Any] = []
         for row in range(len(linear)):
