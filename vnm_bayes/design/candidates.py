@@ -42,15 +42,17 @@ def candidates(
     ranges = {domain: RANDOM_CANDIDATES}
     if focus is not None:
         ranges = {domain: RANDOM_CANDIDATES // 10, focus: RANDOM_CANDIDATES // 2}
-    parts = [_questions(round_amounts(one, savings), count, rng) for one, count in ranges.items()]
+    parts = [_questions(one, savings, count, rng) for one, count in ranges.items()]
     outcomes, chances = map(np.concatenate, zip(*parts, strict=True))
     pool = checked_choices(outcomes, chances, domain=domain)
     return replace(pool, small_stake=domain.width / 100)
 
 
-def _questions(amounts: Floats, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def _questions(
+    domain: Domain, savings: float | None, count: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
     """Every sure amount against the two extremes, and random spreads against narrower lotteries."""
-    steps = PROBABILITY_STEPS
+    amounts, steps = round_amounts(domain, savings), PROBABILITY_STEPS
     sure, chance = (x.ravel() for x in np.meshgrid(amounts[1:-1], np.arange(1, steps)))
     low, high = np.full_like(sure, amounts[0]), np.full_like(sure, amounts[-1])
     outcomes = [np.array([[sure, sure], [low, high]])]
@@ -65,6 +67,11 @@ def _questions(amounts: Floats, count: int, rng: np.random.Generator) -> tuple[F
     # Two in three offer a sure amount: the lower or the upper of the inner pair.
     kind = rng.integers(3, size=count)
     lower, inner = np.where(kind == 1, upper, lower), np.where(kind == 2, inner, 0)
+    if savings is not None:
+        # Staying put or taking a risk is the choice that an investor faces, so most offer that.
+        kept = amounts[np.abs(amounts - savings).argmin()]
+        stays = (kind < 2) & (lowest < kept) & (kept < highest) & (rng.random(count) < 0.7)
+        lower, upper = np.where(stays, kept, [lower, upper])
     outcomes.append(np.array([[lower, upper], [lowest, highest]]))
     chances.append(np.array([[steps - inner, inner], [steps - outer, outer]]))
     arrays = (np.moveaxis(np.dstack(part), -1, 0) for part in (outcomes, chances))

@@ -23,7 +23,7 @@ type Gains = Callable[[Preferences, Floats], Floats]
 
 SHORTLIST = 120
 # What a unit of the variance of `context` is worth, in log evidence.
-CONTEXT_WEIGHT = 25
+CONTEXT_WEIGHT = 80
 
 
 def chances(people: Preferences, questions: Trials) -> Floats:
@@ -102,7 +102,7 @@ class BestPortfolio:
         # Where no one answer would change the portfolio, learn how the likely winners compare.
         wins = np.bincount(losses.argmin(axis=1), minlength=len(means)) / len(losses)
         contrasts = (losses - losses[:, [means.argmin()]]) * np.sqrt(wins)
-        return np.asarray(saved + 0.1 * np.sqrt(variance_explained(contrasts, chance)))
+        return np.asarray(saved + 0.04 * np.sqrt(variance_explained(contrasts, chance)))
 
 
 def ranked(gains: Gains, particles: Particles, pool: Trials) -> Indices:

@@ -21,6 +21,12 @@ from vnm_bayes.model.rules import EXTENSIONS, PRECISION
 from vnm_bayes.model.shapes import Shape
 from vnm_bayes.model.slopes import MonotoneSlopes, SlopePrior, slope_prior, utility_from
 
+# With a stated kink, the means of the bends' standard normals: sharp bends elsewhere are rarer.
+KINK_MEAN, OTHER_BENDS = -0.5, -0.8
+# The kink's normal, from that of caution and one of its own. A kink and a smooth bend are rival
+# reasons to turn down a gamble, so the straighter the curve, the likelier the kink.
+KINK_LOADINGS = np.array([-1.0, 0.7])
+
 
 @dataclass(frozen=True, kw_only=True)
 class Prior:
@@ -43,8 +49,9 @@ class Prior:
         ``{"lapse": (0.01, 0.1)}``. The prior is normal on the parameter's usual scale, or on one
         that you name as a third entry: "identity", "log" or "logit".
     kink : float, optional
-        The outcome below which losses begin, if that is not zero: where lotteries pay final
-        wealth, the person's present wealth. A free-form curve may bend sharply there.
+        The outcome below which losses begin: where lotteries pay final wealth, the person's
+        present wealth. A free-form curve may bend sharply there, the more likely so if it is
+        otherwise straight.
 
     Examples
     --------
@@ -137,13 +144,17 @@ def joint_prior(prior: Beliefs, questions: Choices, assumptions: Assumptions) ->
         mean[place], deviations[place] = own.mean, own.deviation * spread * (not one.fixed)
     if slopes is not None:
         deviations[: len(slopes.used)] *= slopes.used
-        if prior.kink is not None and isinstance(slopes, MonotoneSlopes):
-            # The last two bends are the kink's. Fewer people have one there than at zero.
-            kinks = slice(len(slopes.used) - 2, len(slopes.used))
-            mean[kinks], deviations[kinks] = -2, 2.5 * deviations[kinks]
         if prior.curve is not None:
             mean[: len(slopes.used)] = _centre(slopes, prior.curve)
-    root = np.diag(deviations)[:, deviations > 0]
+    root = np.diag(deviations)
+    if prior.kink is not None and isinstance(slopes, MonotoneSlopes):
+        # After caution and decay come the bends. The first is at the low end, where ruin may
+        # loom whatever the kink, and the last two are the kink's.
+        kink = len(slopes.used) - 2
+        mean[3:kink] += OTHER_BENDS * deviations[3:kink]
+        mean[kink] = KINK_MEAN if prior.curve is None else max(mean[kink], KINK_MEAN)
+        root[kink, [0, kink]] = deviations[kink] * KINK_LOADINGS
+    root = root[:, deviations > 0]
     scales = {name: ends[2] for name, ends in prior.parameters.items() if len(ends) == 3}
     return JointPrior(assumptions, model, slopes, mean, root, scales=scales)
 
