@@ -33,6 +33,26 @@ def test_the_holding_period_follows_the_dates(frequency, horizon, period):
     assert returns.holding_period == period and period in repr(returns)
 
 
+MONTHS = pd.date_range("2001-01-01", periods=26, freq="MS")
+
+
+@pytest.mark.parametrize(
+    ("columns", "dates"),
+    [
+        ({"date": MONTHS[::-1]}, ("January 2001", "February 2003")),
+        ({"date": MONTHS.strftime("%Y%m").astype(int)}, ("January 2001", "February 2003")),
+        ({"date": MONTHS.strftime("%d/%m/%Y")}, ("January 2001", "February 2003")),
+        ({"date": pd.bdate_range("2024-01-02", periods=26)}, ("2 January 2024", "6 February 2024")),
+        ({"year": MONTHS.year, "month": MONTHS.month}, ("2001-1", "2003-2")),
+        ({"year": range(1990, 2016)}, ("1990", "2015")),
+        ({}, None),
+    ],
+)
+def test_returns_know_their_first_and_last_date(columns, dates):
+    table = pd.DataFrame(columns | {"fund": dated("MS", 26)["fund"].to_numpy()})
+    assert vb.read_returns(table).dates == dates
+
+
 def test_a_portfolio_states_its_period_and_any_error_of_history(mle):
     daily = vb.optimize_portfolio(mle, dated("B"), **INVEST)
     assert "for 1 trading day" in repr(daily) and "block-bootstrap" in repr(daily)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats, as_floats, freeze
 from vnm_bayes.data.formats import read_table
-from vnm_bayes.data.history import History, holding_period, is_dated
+from vnm_bayes.data.history import History, date_range, holding_period, is_dated
 from vnm_bayes.data.numbers import read_numbers
 from vnm_bayes.data.quotes import closing_prices
 from vnm_bayes.data.row_labels import find_row_labels
@@ -42,6 +42,8 @@ class Returns:
     history : History or None
         The rows from which the scenarios were made, if they have dates or a `horizon` above 1, or
         are prices. A portfolio resamples them for its `Portfolio.history_interval`.
+    dates : (str, str) or None
+        The dates of the earliest and the latest row, in words, if the table leaves no doubt.
 
     Examples
     --------
@@ -54,6 +56,7 @@ class Returns:
     probabilities: Floats
     holding_period: str = holding_period(None, 1)
     history: History | None = None
+    dates: tuple[str, str] | None = None
 
     def __post_init__(self) -> None:
         freeze(self.scenarios, self.probabilities)
@@ -203,6 +206,7 @@ def read_returns(
         likelihoods[possible] / likelihoods.sum(),
         holding_period(timeline, horizon),
         history if in_time else None,
+        date_range(timeline),
     )
 
 
