@@ -116,6 +116,31 @@ def test_a_prior_may_have_its_kink_at_present_wealth():
         share_kinked(kink=200)
 
 
+def test_a_kink_is_likelier_where_the_curve_is_otherwise_straight():
+    u = vb.prior_draws([10, 30, 49, 50, 51], domain=(0, 100), prior=vb.Prior(kink=50), seed=1)
+    kinked = u[50] - u[49] > 2 * (u[51] - u[50])
+    straight = u[30] - u[10] < 1.3 * (u[50] - u[30])
+    assert kinked[straight].mean() > 3 * kinked[~straight].mean()
+
+
+@pytest.mark.parametrize(("outcomes", "shift"), [("wealth", 0), ("gains", 50_000)])
+def test_a_plain_interview_that_knows_the_wealth_finds_loss_aversion(outcomes, shift):
+    investment = AIM | {"outcomes": outcomes}
+    interview = vb.Interview((-shift, 100_000 - shift), wealth=50_000, outcomes=outcomes, seed=1)
+    conduct(interview, by(lambda amounts: CLIENTS["loss-averse"](amounts + shift)))
+    best = vb.optimize_portfolio(interview.quick_fit(), **investment)
+    assert true_loss("loss-averse", best) < 100
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [({"wealth": 50}, "give outcomes="), ({"wealth": -5, "outcomes": "gains"}, "wealth")],
+)
+def test_a_wealth_must_be_positive_and_have_a_meaning(keywords, message):
+    with pytest.raises(vb.InputError, match=message):
+        vb.Interview((0, 100), **keywords)
+
+
 def test_questions_are_put_in_a_clients_words():
     gamble, sure = vb.Lottery({-2500: 0.25, 0: 0.25, 10_000: 0.5}), vb.Lottery({40_000: 1})
     gains = vb.Interview((-5000, 10_000), outcomes="gains", currency="CHF")
@@ -137,6 +162,37 @@ def test_an_interview_resumes_on_its_files_domain(tmp_path):
     assert vb.Interview(path=tmp_path / "odd.csv").domain == (137.3, 962.1)
     with pytest.raises(vb.InputError, match=r"domain=\(low, high\)"):
         vb.Interview()
+
+
+@pytest.mark.parametrize("currency", ["€", "CHF"])
+def test_an_interviews_file_remembers_the_investment(tmp_path, currency):
+    path = tmp_path / "me.csv"
+    first = conduct(vb.Interview(**AIM, currency=currency, path=path), by(np.log), 3)
+    again = vb.Interview(returns=AIM["returns"], path=path)
+    assert again.ask() == first.ask() and again.wording == first.wording
+    conduct(vb.Interview(wealth=40_000, currency="$", path=path), by(np.log), 1)
+    assert pd.read_csv(path)[["invested", "currency"]].to_numpy().tolist() == [[40_000, "$"]] * 4
+
+
+@flags_allowed
+def test_a_fit_remembers_the_investment_for_a_dated_page(mle, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    fit = conduct(vb.Interview(**AIM, currency="£", seed=1), by(np.log), 20).quick_fit()
+    fit.save("me.nc")
+    pd.DataFrame({"year": range(1990, 2020), "stocks": STOCKS[:30]}).to_csv("r.csv", index=False)
+    assert main(["portfolio", "me.nc", "r.csv", "--report", "page.html"]) == 0
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "£50,000 for 1 year" in page and "from 1990 to 2019" in page
+    vb.write_client_report(vb.optimize_portfolio(fit, **AIM | {"returns": "r.csv"}), "same.html")
+    assert (tmp_path / "same.html").read_text("utf-8") == page
+    assert main(["portfolio", "me.nc", "r.csv", "--wealth", "45000", "--extend", "linear"]) == 0
+    assert "Portfolio of 45,000" in capsys.readouterr().out
+
+    mle.save("other.nc")
+    assert main(["portfolio", "other.nc", "r.csv"]) == 1
+    assert "give --wealth" in capsys.readouterr().err
+    with pytest.raises(vb.InputError, match="portfolio= is a Fit"):
+        vb.write_client_report(fit, "page.html")
 
 
 @pytest.mark.slow

@@ -65,6 +65,7 @@ from .portfolio.optimize import optimize_portfolio as optimize_portfolio
 from .portfolio.result import Portfolio as Portfolio
 from .portfolio.risk import preference_at_risk as preference_at_risk
 from .portfolio.score import score_portfolio as score_portfolio
+from .report.client import write_client_report as write_client_report
 from .result.confidence_set import ConfidenceSet as ConfidenceSet
 from .result.fit import Fit as Fit
 from .result.interval import Interval as Interval

@@ -6,6 +6,7 @@ import vnm_bayes as vb
 from vnm_bayes.cli.destinations import check_outputs
 from vnm_bayes.cli.options.values import FILE_OPTIONS
 from vnm_bayes.cli.output import figure, say, write_csv
+from vnm_bayes.data.investment import Investment
 from vnm_bayes.design.wording import Wording
 from vnm_bayes.errors import InputError
 from vnm_bayes.portfolio.menu import MAX_REGRET
@@ -37,7 +38,12 @@ def _fit(arguments: Namespace) -> vb.Fit:
 
 def _portfolio(arguments: Namespace, fit: vb.Fit, returns: vb.Returns) -> vb.Portfolio:
     options = vars(arguments)
-    investment = {name: options[name] for name in ("wealth", "outcomes", "extend")}
+    stated = Investment(arguments.wealth, arguments.outcomes)
+    wealth, outcomes, _ = stated.completed_from(fit.choices)
+    if wealth is None or outcomes is None:
+        missing = "--wealth" if wealth is None else "--outcomes wealth or --outcomes gains"
+        raise InputError(f"{arguments.fit} does not say what is to be invested; give {missing}.")
+    investment = {"wealth": wealth, "outcomes": outcomes, "extend": arguments.extend}
     choosing = {name: options[name] for name in LIMITS | GOAL}
     if arguments.hold is None:
         return vb.optimize_portfolio(fit, returns, **investment, **choosing)
@@ -49,7 +55,8 @@ def _portfolio(arguments: Namespace, fit: vb.Fit, returns: vb.Returns) -> vb.Por
 def run(arguments: Namespace) -> None:
     outputs = [arguments.out, arguments.figure, arguments.report]
     check_outputs(outputs, [arguments.fit, arguments.returns])
-    wording, returns, fit = Wording(arguments.currency), returns_from(arguments), _fit(arguments)
+    Wording(arguments.currency)  # refuses a bad one before anything is written
+    returns, fit = returns_from(arguments), _fit(arguments)
     portfolio = _portfolio(arguments, fit, returns)
     say(fit, returns, portfolio, portfolio.alternatives())
     if arguments.out:
@@ -62,7 +69,5 @@ def run(arguments: Namespace) -> None:
             vb.plot_wealth(portfolio, ax=drawing.axes[1])
         print(f"Wrote the figure to {arguments.figure}")
     if arguments.report:
-        from vnm_bayes.report.client import write_client  # Matplotlib is slow to import
-
-        write_client(arguments.report, portfolio, wording)
+        vb.write_client_report(portfolio, arguments.report, currency=arguments.currency)
         print(f"Wrote the client's page to {arguments.report}")

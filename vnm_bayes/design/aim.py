@@ -10,7 +10,6 @@ from vnm_bayes.arrays import Floats
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.errors import InputError, check_positive
 from vnm_bayes.model.curve import Curve
-from vnm_bayes.model.prior import Prior
 from vnm_bayes.portfolio.limits import Fractions, Scenarios, as_returns, market_of
 from vnm_bayes.portfolio.menu import Menu
 from vnm_bayes.portfolio.refusals import check_stakes
@@ -19,8 +18,6 @@ from vnm_bayes.solvers.market import Market
 # The shares of the range that are added below and above, for portfolios that suit less regular
 # curves. Those seldom fall further than the boldest does.
 MARGINS = np.array([-0.02, 0.1])
-# Guessers are tested for and refused, so a client's noise need not be as great as theirs.
-CLIENT_SIGMA = (0.01, 0.3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +36,8 @@ class Aim:
         max_loss: float | None,
         stop_regret: float | None,
     ) -> Self | None:
-        """From the keywords of `Interview`; None, if they name no investment."""
-        if all(one is None for one in (returns, wealth, max_loss, stop_regret)):
+        """From the keywords of `Interview`; None, if they name no portfolio."""
+        if all(one is None for one in (returns, max_loss, stop_regret)):
             return None
         if returns is None or wealth is None or outcomes is None:
             raise InputError("To aim at a portfolio, give all of returns=, wealth= and outcomes=.")
@@ -66,12 +63,6 @@ class Aim:
         decimals = -int(np.floor(np.log10((high - low) / 20)))
         ends = np.array([np.floor(low * 10.0**decimals), np.ceil(high * 10.0**decimals)])
         return Domain(*np.round(ends * 10.0**-decimals + 0.0, max(decimals, 0)).tolist())
-
-    def client(self, domain: Domain) -> Prior:
-        """Someone who may mind losses from their present wealth, and who is not guessing."""
-        base = self.market.base
-        kink = base if base and domain.low < base < domain.high else None
-        return Prior(sigma=CLIENT_SIGMA, kink=kink)
 
     def focus(self, domain: Domain) -> Domain | None:
         """The part of a domain that the portfolio could reach."""

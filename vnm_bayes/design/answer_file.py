@@ -9,10 +9,10 @@ import pandas as pd
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.domain import Domain
 from vnm_bayes.data.formats import read_table
+from vnm_bayes.data.investment import Investment
 from vnm_bayes.data.reading import DOMAIN_COLUMNS, read_choices, saved_domains
 from vnm_bayes.errors import InputError
 from vnm_bayes.files import atomic
-from vnm_bayes.portfolio.refusals import AMOUNTS
 
 SETTINGS = [*DOMAIN_COLUMNS, "shape", "seed"]
 
@@ -32,14 +32,14 @@ class AnswerFile:
         self.saved = self._read(domain) if self._known.strip() else None
         self._notes = pd.DataFrame() if self.saved is None else self.saved.columns
 
-    def write(self, choices: Choices, shape: str, seed: int, meaning: str | None) -> None:
+    def write(self, choices: Choices, shape: str, seed: int, investment: Investment) -> None:
         if self._content() != self._known:
             raise InputError(
                 f"{self.path} has changed since this interview last saved it, perhaps in another "
                 "window. Nothing was written; open the interview again to go on from the file."
             )
         settings = dict(zip(SETTINGS, (*choices.domain, shape, seed), strict=True))
-        settings |= {AMOUNTS: meaning} if meaning else {}
+        settings |= investment.columns
         content = (
             choices.to_frame().join(self._notes).assign(**settings).to_csv(index=False).encode()
         )

@@ -14,19 +14,19 @@ from vnm_bayes.backends.bayes import fit_bayes
 from vnm_bayes.backends.particles import Particles
 from vnm_bayes.data.choices import Choices, Question, answer_share
 from vnm_bayes.data.domain import Domain
+from vnm_bayes.data.investment import Investment
 from vnm_bayes.data.lottery import Lottery, as_lottery
 from vnm_bayes.data.seeds import Seed, whole_seed
 from vnm_bayes.design.aim import Aim
 from vnm_bayes.design.answer_file import AnswerFile
 from vnm_bayes.design.candidates import candidates, in_random_order
 from vnm_bayes.design.goals import BestPortfolio, WholeCurve, attention, ranked
-from vnm_bayes.design.priors import design_prior, interview_keywords
+from vnm_bayes.design.priors import client_prior, design_prior, interview_keywords
 from vnm_bayes.design.wording import Wording
 from vnm_bayes.errors import InputError
 from vnm_bayes.model.prior import Beliefs, Learned, domain_of
 from vnm_bayes.model.trials import Trials
 from vnm_bayes.portfolio.limits import Fractions, Scenarios
-from vnm_bayes.portfolio.refusals import AMOUNTS, meaning_of
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.flags import flag
 
@@ -35,8 +35,9 @@ from vnm_bayes.result.flags import flag
 ATTENTION_WANTED = 20
 # Stopping early asks for this power of it, as a guesser gets a fresh chance with every answer.
 TO_STOP = 2
-# They are spread over so many questions, as close calls give some of that evidence for nothing.
-ATTENTION_DUE = 14
+# After so many answers, this share of the log evidence is due. A fit's needs are met early, and the
+# rest can wait, as close calls give some of it for nothing. None is due before the first two.
+ATTENTION_DUE = ((2, 14, 28), (0, 0.7, 1))
 # No question is asked again within so many.
 MEMORY = 20
 
@@ -63,7 +64,7 @@ class Interview:
         portfolio could reach.
     shape : str, optional
         As for `fit_bayes`. By default, that of a resumed interview or of a population; or else
-        "concave", unless the domain holds losses and there are no `returns`, when it is
+        "concave", unless the domain holds losses and there is no `wealth`, when it is
         "increasing".
     prior : Prior or Population, optional
         Beliefs about the person before any answer, as for `fit_bayes`.
@@ -71,7 +72,8 @@ class Interview:
         The scenarios of the portfolio to aim at, as for `optimize_portfolio`. They need `wealth`
         and `outcomes` too.
     wealth : float, optional
-        With `returns`, the sum to invest, in the units of the domain.
+        The sum to invest, in the units of the domain. The prior is then that of an investor, who
+        may mind losses from there. It needs `outcomes`.
     outcomes : {"wealth", "gains"}, optional
         Whether the lotteries pay final wealth, or changes to it. `describe` says which.
     currency : str, optional
@@ -85,7 +87,8 @@ class Interview:
     stop_regret : float, optional
         With `returns`, the expected regret, in money, under which the interview is `done`.
     path : path, optional
-        A CSV file to which every answer is saved at once. If it exists, the interview resumes.
+        A CSV file to which every answer is saved at once. If it exists, the interview resumes,
+        and `wealth`, `outcomes` and `currency` are by default the file's.
     seed : int, optional
         The same seed and answers give the same questions. By default, that of a resumed interview,
         or else a new one.
@@ -118,15 +121,17 @@ class Interview:
         path: str | PathLike[str] | None = None,
         seed: Seed = None,
     ) -> None:
-        self.wording, self._prior = Wording(currency, outcomes), prior
-        aim = Aim.given(returns, wealth, outcomes, max_weight, min_weight, max_loss, stop_regret)
+        self._prior, self._investment = prior, Investment(wealth, outcomes, currency)
         domain = domain_of(prior, domain)
         stated = None if domain is None else Domain.declared(domain)
         self._file = None if path is None else AnswerFile(path, stated)
         if saved := self._file and self._file.saved:
             stated, shape = stated or saved.domain, shape or saved.column("shape")[0]
             seed = saved.column("seed")[0] if seed is None else seed
-            self.wording = Wording(currency, meaning_of(saved, outcomes))
+            self._investment = self._investment.completed_from(saved)
+        wealth, outcomes, currency = self._investment
+        self.wording = Wording(currency, outcomes)
+        aim = Aim.given(returns, wealth, outcomes, max_weight, min_weight, max_loss, stop_regret)
         if (ends := stated or (aim.reach if aim else None)) is None:
             raise InputError(
                 "An interview needs the amounts to ask about: give domain=(low, high), or all of "
@@ -136,9 +141,9 @@ class Interview:
 
         rng = self._rng(0, 0)
         focus = aim.focus(ends) if aim else None
-        self._client = aim.client(ends) if aim else None
+        self._client = client_prior(self._investment, ends)
         self._pool = candidates(ends, rng, focus, self._client.kink if self._client else None)
-        if aim and not isinstance(prior, Learned):
+        if self._client and not isinstance(prior, Learned):
             shape = shape or "concave"
         keywords = interview_keywords(self._client, prior, shape=shape)
         joint = design_prior(questions=self._pool, **keywords)
@@ -162,7 +167,7 @@ class Interview:
             Lotteries A and B, in random order.
         """
         if self._pending is None:
-            due = TO_STOP if self._regret_is_low else min((len(self) - 2) / (ATTENTION_DUE - 2), 1)
+            due = TO_STOP if self._regret_is_low else np.interp(len(self), *ATTENTION_DUE, left=-1)
             gains = self._goal.gains if self._shows_attention(due) else attention
             recent = {frozenset(step.question) for step in self._steps[-MEMORY:]}
             order = ranked(gains, self._particles, self._candidates).tolist()
@@ -221,13 +226,12 @@ class Interview:
 
     @property
     def choices(self) -> Choices:
-        """The answers so far, with the interview's `outcomes` in the column ``amounts``."""
-        choices, meaning = self._as_choices(self._steps), self.wording.outcomes
-        return (
-            choices.with_columns(pd.DataFrame({AMOUNTS: [meaning] * len(self)}))
-            if meaning
-            else choices
-        )
+        """The answers so far, with any `wealth`, `outcomes` and `currency` in further columns.
+
+        Those are named ``invested``, ``amounts`` and ``currency``.
+        """
+        notes = pd.DataFrame(self._investment.columns, range(len(self)))
+        return self._as_choices(self._steps).with_columns(notes)
 
     @property
     def candidates(self) -> Choices:
@@ -373,5 +377,5 @@ class Interview:
     def _keep(self, steps: list[_Step]) -> None:
         """Save first, so that memory is never ahead of the file."""
         if self._file is not None:
-            self._file.write(self._as_choices(steps), self._shape, self.seed, self.wording.outcomes)
+            self._file.write(self._as_choices(steps), self._shape, self.seed, self._investment)
         self._steps = steps

@@ -4,6 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from vnm_bayes.data.choices import Choices
+from vnm_bayes.data.domain import Domain
+from vnm_bayes.data.investment import Investment
+from vnm_bayes.errors import InputError, check_positive
 from vnm_bayes.model.joint_prior import JointPrior
 from vnm_bayes.model.prior import Beliefs, Prior, assumed, joint_prior
 from vnm_bayes.model.rules import ChoiceRule
@@ -11,6 +14,20 @@ from vnm_bayes.model.rules import ChoiceRule
 # A normal with deviation 3 on the logit scale. Its mass lies near 0, which is the paper's noise,
 # and near 1, which is noise in proportion to what is at stake.
 CONTEXT_PRIOR = (0.0072, 0.9928, "logit")
+# Guessers are tested for and refused, so a client's noise need not be as great as theirs.
+CLIENT_SIGMA = (0.01, 0.3)
+
+
+def client_prior(investment: Investment, domain: Domain) -> Prior | None:
+    """Someone who may mind losses from their present wealth, if known, and who is not guessing."""
+    wealth, outcomes, _ = investment
+    if wealth is None:
+        return None
+    check_positive("wealth", wealth)
+    if outcomes is None:
+        raise InputError("With wealth=, give outcomes='wealth' or outcomes='gains' too.")
+    present = wealth if outcomes == "wealth" else 0
+    return Prior(sigma=CLIENT_SIGMA, kink=present if domain.low < present < domain.high else None)
 
 
 def design_prior(prior: Beliefs, questions: Choices, **keywords: Any) -> JointPrior:
@@ -37,7 +54,8 @@ def interview_keywords(
     fixed = keywords.get("fixed") or {}
     if keywords["context"] and "context" not in fixed:
         prior = replace(prior, parameters={"context": CONTEXT_PRIOR, **prior.parameters})
-    if client and prior.kink is None and not keywords.get("family"):
+    may_kink = keywords.get("shape") in ("concave", "increasing") and not keywords.get("family")
+    if client and prior.kink is None and may_kink:
         prior = replace(prior, kink=client.kink)
     noise_is_fixed = keywords.get("sigma") or {"sigma", "precision"} & set(fixed)
     if client and prior.sigma == Prior.sigma and not noise_is_fixed:

@@ -4,28 +4,14 @@ import numpy as np
 
 from vnm_bayes.arrays import Floats
 from vnm_bayes.backends.refitting import refit_as_concave
-from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.domain import Domain
+from vnm_bayes.data.investment import Investment
 from vnm_bayes.errors import InputError, check_option
 from vnm_bayes.portfolio.investor import Investor, is_concave
 from vnm_bayes.portfolio.menu import REGRET_LEVEL
 from vnm_bayes.result.fit import Fit, check_fit
 from vnm_bayes.result.interval import number
 from vnm_bayes.solvers.market import Market
-
-# The column in which an interview notes whether its lotteries paid "wealth" or "gains".
-AMOUNTS = "amounts"
-
-
-def meaning_of(choices: Choices, outcomes: str | None) -> str | None:
-    """What the amounts meant, which the call must not contradict."""
-    noted = set(choices.columns.get(AMOUNTS, ())) & {"wealth", "gains"}
-    if outcomes is not None and noted - {outcomes}:
-        (meant,) = noted - {outcomes}
-        raise InputError(
-            f"These questions were put as {meant}, and not as {outcomes}; give outcomes={meant!r}."
-        )
-    return outcomes or next(iter(noted), None)
 
 
 def admitted(fit: Fit, market: Market, extend: str | None) -> Investor:
@@ -34,7 +20,7 @@ def admitted(fit: Fit, market: Market, extend: str | None) -> Investor:
     if extend is not None:
         check_option("extend", extend, ["linear", "flat"])
     fit.model.require("The portfolio program", "expected utility")
-    meaning_of(fit.choices, _outcomes(market))
+    Investment(outcomes=_outcomes(market)).completed_from(fit.choices)  # refuses the other reading
     if "no_signal" in fit.flags:
         raise InputError(
             "This fit has no signal: the answers cannot be told from guesses, and so say nothing "

@@ -84,6 +84,11 @@ class Portfolio:
         return self._investor.fit
 
     @property
+    def returns(self) -> Returns:
+        """The returns on which it is judged."""
+        return self._returns
+
+    @property
     def wealth(self) -> float:
         """The sum invested."""
         return self._investor.market.stake
@@ -196,6 +201,9 @@ class Portfolio:
         It comes from a block bootstrap of their history, and is None if they are no history. Under
         the criterion "expected" it allows for the weights' having been chosen on that history, so
         it lies lower, and can even leave out the estimate.
+
+        It is for the true worth, which an endless history would show. The worth on another history
+        as short has an error of its own, and falls outside more often.
         """
         if (history := self._returns.history) is None:
             return None
@@ -304,7 +312,7 @@ class Portfolio:
             )
         if (luck := self.history_interval) is not None:
             rows["history's error"] = (
-                f"the sure sum may be {number(luck.lower)} to {number(luck.upper)} "
+                f"the true sure sum may be {number(luck.lower)} to {number(luck.upper)} "
                 f"({luck.level:.0%} block-bootstrap interval)"
             )
         goal = GOALS[self.criterion]

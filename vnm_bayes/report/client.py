@@ -1,8 +1,11 @@
 """One page that tells a client what to hold, and how sure the advice is."""
 
+from os import PathLike
 from pathlib import Path
 
+from vnm_bayes.data.investment import Investment
 from vnm_bayes.design.wording import Wording
+from vnm_bayes.errors import InputError
 from vnm_bayes.plots.portfolios import plot_wealth
 from vnm_bayes.portfolio.investor import has_concave_rivals
 from vnm_bayes.portfolio.menu import REGRET_LEVEL
@@ -23,7 +26,29 @@ ALTERNATIVES = {
 }
 
 
-def write_client(path: str | Path, portfolio: Portfolio, wording: Wording) -> None:
+def write_client_report(
+    portfolio: Portfolio, path: str | PathLike[str], *, currency: str | None = None
+) -> None:
+    """Write one page for the client: what to hold, what could happen, and how sure that is.
+
+    Parameters
+    ----------
+    portfolio : Portfolio
+        What `optimize_portfolio` or `score_portfolio` returned.
+    path : path
+        The HTML file to write, which holds its own picture. One that exists is replaced.
+    currency : str, optional
+        A symbol or a word, such as "$" or "CHF". By default, that of the client's interview.
+
+    Examples
+    --------
+    >>> vb.write_client_report(portfolio, folder / "client.html", currency="$")
+    """
+    if not isinstance(portfolio, Portfolio):
+        raise InputError(
+            f"portfolio= is a {type(portfolio).__name__}; give what optimize_portfolio returned."
+        )
+    wording = Wording(Investment(currency=currency).completed_from(portfolio.fit.choices).currency)
     # Sums are rounded to about a thousandth of the wealth, as none is known any better.
     decimals = 3 - int(f"{portfolio.wealth:e}".partition("e")[2])
 

@@ -14,7 +14,7 @@ def add_portfolio(command: argparse.ArgumentParser) -> None:
     add("fit", metavar="FIT", help="a saved fit, such as posterior.nc")
     add("returns", metavar="RETURNS", help="a table with a column for each asset")
     add("--person", help="whose fit to use, in a saved population")
-    _investment(command, required=True)
+    _investment(command)
     add("--criterion", choices=["expected", "worst-case", "tail"], default="expected")
     add("--level", type=float, help="of the worst case (0.95) or the tail (0.9)")
     add("--max-regret", type=float, default=0.05, help="refuse above this share of wealth (0.05)")
@@ -25,10 +25,11 @@ def add_portfolio(command: argparse.ArgumentParser) -> None:
     add("--report", metavar="FILE", help="write one page for the client, in HTML")
 
 
-def _investment(command: argparse.ArgumentParser, required: bool) -> None:
-    add = command.add_argument_group("the investment").add_argument
-    add("--wealth", type=float, required=required, help="the sum to invest")
-    add("--outcomes", choices=["wealth", "gains"], required=required, help="what lotteries pay")
+def _investment(command: argparse.ArgumentParser) -> None:
+    saved = "An interview's file and fit remember --wealth, --outcomes and --currency."
+    add = command.add_argument_group("the investment", saved).add_argument
+    add("--wealth", type=float, help="the sum to invest")
+    add("--outcomes", choices=["wealth", "gains"], help="what lotteries pay")
     add("--max-weight", type=caps, default=1.0, help="such as 0.3, or Utils=0.2,Money=0.1")
     add("--min-weight", type=caps, default=0.0, help="such as 0.05, or Utils=0.1,cash=0.2")
     add("--max-loss", type=float, help="the share of wealth lost in the worst 5%% of scenarios")
@@ -66,4 +67,4 @@ def add_interview(command: argparse.ArgumentParser) -> None:
     add("--seed", type=int, help="by default a new one, or the file's")
     add("--returns", metavar="FILE", help="ask what matters for a portfolio of these assets")
     add("--stop-regret", type=float, metavar="SUM", help="stop when expected regret is under this")
-    _investment(command, required=False)
+    _investment(command)
