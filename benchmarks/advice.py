@@ -16,20 +16,22 @@ import vnm_bayes as vb
 QUESTIONS = 30
 # The design was tuned on seeds below this one.
 FIRST_SEED = 1000
-# Each design's domain, whether it aims at the portfolio, and what its lotteries pay.
+# Each design's domain, what its lotteries pay, and what it is told of the investment.
+AIMED = ("returns", "wealth", "outcomes")
 DESIGNS = {
-    "own domain": (None, True, "wealth"),
-    "(0, 2W)": ((0, 2 * WEALTH), True, "wealth"),
-    "plain": ((0, 2 * WEALTH), False, "wealth"),
-    "own, as gains": (None, True, "gains"),
+    "own domain": (None, "wealth", AIMED),
+    "(0, 2W)": ((0, 2 * WEALTH), "wealth", AIMED),
+    "plain": ((0, 2 * WEALTH), "wealth", ()),
+    "plain, with wealth": ((0, 2 * WEALTH), "wealth", AIMED[1:]),
+    "own, as gains": (None, "gains", AIMED),
 }
 
 
 def interviewed(design, returns, seed, answer):
     """An interview that `answer(question, interview, rng)` has been through, and its investment."""
-    domain, aimed, outcomes = DESIGNS[design]
+    domain, outcomes, told = DESIGNS[design]
     investment = {"returns": returns, "wealth": WEALTH, "outcomes": outcomes}
-    interview = vb.Interview(domain, **investment if aimed else {}, seed=seed)
+    interview = vb.Interview(domain, **{name: investment[name] for name in told}, seed=seed)
     rng = np.random.default_rng([seed, 7])
     for _ in range(QUESTIONS):
         interview.answer(answer(interview.ask(), interview, rng))
@@ -50,13 +52,13 @@ def stocks(portfolio):
 
 
 def client_run(design, client, noise, name, seed, sampler="particles"):
-    returns, shift = markets()[name], WEALTH * (DESIGNS[design][2] == "gains")
+    returns, shift = markets()[name], WEALTH * (DESIGNS[design][1] == "gains")
     interview, investment = interviewed(
         design, returns, seed, lambda q, talk, rng: client.answer(q, noise, talk.domain, rng, shift)
     )
     fit = interview.fit(progress=False) if sampler == "NUTS" else interview.quick_fit()
     best = advised(fit, investment)
-    row = {"design": design, "client": str(client), "noise": noise, "market": name}
+    row = {"design": design, "client": str(client), "kind": client.kind, "noise": noise}
     row |= {"sampler": sampler, "refused": best is None, "flags": " ".join(fit.flags)}
     row["taken for a guesser"] = "no_signal" in fit.flags
     if best is None:
@@ -83,18 +85,20 @@ def client_cases(designs, runs, first_seed=FIRST_SEED):
 def summarise(rows, by):
     table = rows.groupby(by, sort=False).mean(numeric_only=True)
     table["bound"] = rows.groupby(by)["bound"].median()
+    table["loss's error"] = rows.groupby(by)["loss"].sem()
     return table.assign(runs=rows.groupby(by).size())
 
 
 def show_clients(rows):
     show("By design; the bound is a median", summarise(rows, "design"))
     show("By noise", summarise(rows, ["design", "noise"]).sort_index())
+    show("By kind", summarise(rows, ["design", "kind"]).sort_index())
     show("Mean loss", rows.pivot_table("loss", "client", "design"))
     show("Mean loss", rows.pivot_table("loss", "client", ["design", "noise"]))
 
 
 def clients():
-    cases = client_cases(list(DESIGNS)[:2], 3) + client_cases(list(DESIGNS)[2:], 1)
+    cases = client_cases(list(DESIGNS)[:2], 4) + client_cases(list(DESIGNS)[2:], 2)
     show_clients(run_all(client_run, cases))
 
 
@@ -119,7 +123,7 @@ def odd_run(design, person, name, seed):
 def odd_people(first_seed=FIRST_SEED):
     cells = [
         (design, person, name)
-        for design, name in product(list(DESIGNS)[:3], markets())
+        for design, name in product(list(DESIGNS)[:4], markets())
         for person in ["always safe"] * 2 + ["guesser"] * 7
     ]
     rows = run_all(odd_run, [(*cell, first_seed + seed) for seed, cell in enumerate(cells)])
@@ -153,6 +157,9 @@ def worst_case_run(client, answers, seed):
         "stocks": stocks(worst),
         "MLE's loss": 100 * loss / WEALTH,
         "if accepted": np.nan if row["refused"] else 100 * loss / WEALTH,
+        "if refused": 100 * loss / WEALTH if row["refused"] else np.nan,
+        "refused, and over 1%": float(row["refused"] and loss > WEALTH / 100),
+        "accepted, and over 1%": float(not row["refused"] and loss > WEALTH / 100),
         "under bound": float(loss <= best.regret_bound + 0.5),
     }
     return [row]
@@ -181,18 +188,35 @@ def history_run(fit, years, seed):
 
 
 def next_years_run(fit, start):
-    """Choose on five real years, and score on the five that followed."""
+    """Choose on five real years. All other years stand for the long run; the next five do not."""
     months = markets()["industries"].history.returns[:, :-1]
-    early, late = (vb.read_returns(months[at : at + 60], horizon=12) for at in (start, start + 60))
+    early, late, others = (
+        vb.read_returns(rows, horizon=12)
+        for rows in (
+            months[start : start + 60],
+            months[start + 60 : start + 120],
+            np.delete(months, slice(start, start + 60), axis=0),
+        )
+    )
     investment = {"wealth": WEALTH, "outcomes": "wealth", "extend": "linear"}
     best = vb.optimize_portfolio(fit, early, **investment, max_regret=None)
-    later = vb.score_portfolio(fit, late, weights=best.weights, **investment).value_in_money
+    later, long_run = (
+        vb.score_portfolio(fit, one, weights=best.weights, **investment).value_in_money
+        for one in (late, others)
+    )
     curve, luck = best.certainty_equivalent, best.history_interval
-    row = {"in the curve's interval": curve.lower <= later <= curve.upper}
-    return [row | {"in the history's": luck.lower <= later <= luck.upper}]
+    # Two windows have independent errors, so their difference varies sqrt(2) times as much.
+    middle, half = (luck.lower + luck.upper) / 2, (luck.upper - luck.lower) / 2
+    row = {
+        "all other years, in the history's interval": luck.lower <= long_run <= luck.upper,
+        "the next five, in it": luck.lower <= later <= luck.upper,
+        "in sqrt(2) times it": abs(later - middle) <= np.sqrt(2) * half,
+        "in the curve's": curve.lower <= later <= curve.upper,
+    }
+    return [row]
 
 
-def history(first_seed=FIRST_SEED, runs=25):
+def history(first_seed=FIRST_SEED, runs=40):
     client = CLIENTS[1]
     fit = interviewed(
         "own domain",
@@ -203,7 +227,7 @@ def history(first_seed=FIRST_SEED, runs=25):
     cases = [(fit, years, first_seed + seed) for years in (5, 30) for seed in range(runs)]
     show("90% history intervals", run_all(history_run, cases).groupby("years").mean())
     rows = run_all(next_years_run, [(fit, start) for start in range(0, 700, 30)])
-    show("The next five real years", rows.agg(["sum", "size"]))
+    show("Real windows of five years", rows.agg(["sum", "size"]))
 
 
 def speed():
