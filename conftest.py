@@ -17,7 +17,7 @@ plt.switch_backend("agg")
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
-# `pytest -m quick` runs these files, without the tests that sample, and so compiles nothing.
+# `pytest -m quick` runs these files, without the tests that sample.
 QUICK = "choices docstrings files golden history intervals labels mle package returns surveys"
 
 

@@ -15,7 +15,7 @@ import vnm_bayes as vb
 
 QUESTIONS = 30
 # The design was tuned on seeds below this one.
-FIRST_SEED = 1000
+FIRST_SEED = 2000
 # Each design's domain, what its lotteries pay, and what it is told of the investment.
 AIMED = ("returns", "wealth", "outcomes")
 DESIGNS = {
@@ -124,7 +124,7 @@ def odd_people(first_seed=FIRST_SEED):
     cells = [
         (design, person, name)
         for design, name in product(list(DESIGNS)[:4], markets())
-        for person in ["always safe"] * 2 + ["guesser"] * 7
+        for person in ["always safe"] * 4 + ["guesser"] * 7
     ]
     rows = run_all(odd_run, [(*cell, first_seed + seed) for seed, cell in enumerate(cells)])
     table = rows.groupby(["person", "design"]).agg(["mean", "max", "size"])

@@ -61,8 +61,9 @@ def test_a_cautious_client_gets_nearly_their_best_portfolio(client):
     assert worst.value_in_money <= tail.value_in_money <= best.value_in_money
 
 
-def test_a_client_who_always_takes_the_safe_option_holds_little_stock():
-    safe = conduct(vb.Interview(**AIM, seed=1), lambda a, b: a.outcomes[0] > b.outcomes[0])
+@pytest.mark.parametrize("domain", [None, (0, 100_000)])
+def test_a_client_who_always_takes_the_safe_option_holds_little_stock(domain):
+    safe = conduct(vb.Interview(domain, **AIM, seed=1), lambda a, b: a.outcomes[0] > b.outcomes[0])
     assert vb.optimize_portfolio(safe.quick_fit(), **AIM).weights["stocks"] <= 0.3
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -22,7 +23,7 @@ WEIGHTINGS += [{"weighting": "prelec", "loss_weighting": "tk"}]
 LIMITS = [{}, {}, {"sigma": 0.1}, {"max_precision": 20}]
 
 
-def cases(utilities=UTILITIES, weightings=WEIGHTINGS, noises=("logit", "probit"), limits=LIMITS):
+def cases(utilities=UTILITIES, weightings=WEIGHTINGS, limits=LIMITS):
     """Answers, and keywords that may be fitted to them. One seed spreads them most evenly."""
 
     def case(seed):
@@ -43,7 +44,9 @@ def cases(utilities=UTILITIES, weightings=WEIGHTINGS, noises=("logit", "probit")
         if rng.random() < 0.1:
             choices = replace(choices, answers=np.ones(size))
 
-        options = pick(utilities) | pick(weightings) | pick(limits) | {"noise": pick(noises)}
+        options = (
+            pick(utilities) | pick(weightings) | pick(limits) | {"noise": pick(["logit", "probit"])}
+        )
         options |= {part: rng.random() < 0.4 for part in ("lapse", "bias", "context")}
         options["context"] &= options.get("shape") != "free"
         if domain[0] >= 0:
@@ -95,11 +98,30 @@ def test_many_more_mles_are_sound(case):
     assert_sound_mle(*case)
 
 
-# These all share the compiled code of the commonest posteriors.
-@settings(max_examples=5)
-@given(cases(UTILITIES[:3], [{}], ["logit"], LIMITS[:3]))
-def test_a_posterior_with_any_rule_is_sound(case):
+POSTERIORS = cases(
+    [one for one in UTILITIES if one != {"shape": "free"}],
+    [*WEIGHTINGS, {"weighting": "free"}],
+    LIMITS[:3],
+)
+
+
+@settings(max_examples=8)
+@given(POSTERIORS)
+def test_any_posterior_is_sound(case):
     choices, options = case
     fit = vb.fit_bayes(choices, **options, chains=2, seed=1, progress=False)
     assert_sound(fit)
     assert fit.details["r_hat"] <= 1.01 or "sampling" in fit.flags
+
+
+@settings(max_examples=5)
+@given(POSTERIORS)
+def test_any_population_is_sound(case):
+    choices, options = case
+    rows = np.arange(4 * len(choices))
+    columns = pd.DataFrame({"person": rows % 3, "cue": rows % 2})
+    study = choices[rows // 4].with_columns(columns)
+    fit = vb.fit_population(study, by="cue", **options, draws=50, chains=2, seed=1, progress=False)
+    assert_sound(fit[0])
+    assert fit.summary().iloc[:, :3].notna().all(axis=None) and np.isfinite(fit.predict()).all()
+    assert fit.details["r_hat"] <= 1.05 or {"sampling", "unsettled"} & set(fit.flags)

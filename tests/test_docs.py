@@ -12,7 +12,7 @@ PAGES = [
     "README.md",
     *(f"docs/{p.name}" for p in sorted(ROOT.glob("docs/*.md")) if p.stem != "recipes"),
 ]
-# These compile models of their own.
+# These sample for longest.
 SLOW = ["docs/extending.md", "docs/studies.md"]
 
 

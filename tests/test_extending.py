@@ -71,6 +71,12 @@ def test_a_population_recovers_the_parameters_and_is_saved_by_their_names(tmp_pa
         (lambda: replace(POWER, prior=(-1, 1)), "where the log is defined"),
         (lambda: replace(POWER, neutral=20), "outside its bounds"),
         (lambda: vb.Weighting("x", lambda p, power, xp: 1 - p**power, [POWER]), "does not rise"),
+        (lambda: vb.fit_mle(person(), family=np.sqrt), r"give vb.Family\(name"),
+        (lambda: vb.Family("x", lambda x, p, xp: x if p == 1 else x**p, [POWER]), "in place of if"),
+        (
+            lambda: vb.Family("x", lambda x, b, power, xp: x, [POWER, replace(POWER, name="b")]),
+            "passed in order",
+        ),
         (lambda: vb.Family("x", np.log, POWER), "list of vb.Parameter"),
         (
             lambda: vb.fit_mle(person(), family=vb.Family("x", lambda x, xp: xp.log(x), [])),

@@ -161,6 +161,7 @@ def test_the_command_line_fits_a_study(tmp_path, monkeypatch):
     assert main(["fit", "study.csv", *options]) == 0
     population, page = vb.load("out/population.nc"), (tmp_path / "out/report.html").read_text()
     assert "<b>" not in page and "Difference in arm: =x - &lt;b&gt;" in page
+    assert "The effect of each term" in page
     people = pd.read_csv("out/people.csv").set_index(["method", "person"])
     assert people.loc[("posterior", 4), "sigma"] == pytest.approx(population[4].sigma)
     assert people.loc[("posterior", 4), "arm"] == "'=x" and len(people.loc["MLE"]) == 6

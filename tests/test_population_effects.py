@@ -9,10 +9,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from reference import flags_allowed, person
 
 import vnm_bayes as vb
 from vnm_bayes.arrays import vecmat
+from vnm_bayes.plots.populations import draw_effects
 from vnm_bayes.population.measures import Measures
 from vnm_bayes.population.regressors import Regressors
 from vnm_bayes.population.switching import multiple_switches
@@ -68,7 +70,7 @@ def test_at_gives_the_fits_behind_the_effects(paired):
         (lambda fit: fit.at(sex=1), "not in this study's formula"),
         (lambda fit: fit.at(age="old"), "not a number"),
         (lambda fit: fit.at(person=99), "not in this population"),
-        (lambda fit: fit.effects(baseline={"age": 20}), "categorical"),
+        (lambda fit: fit.effects(baseline={"age": 20}), r"write C\(age\)"),
         (lambda fit: fit.effects(stake=5), "needs the loss"),
         (lambda fit: fit.contrasts(), "use effects"),
         (lambda fit: fit.predict(vb.read_choices(person(9).to_frame().assign(person=1))), "'cue'"),
@@ -79,6 +81,36 @@ def test_at_gives_the_fits_behind_the_effects(paired):
 def test_bad_requests(paired, call, message):
     with pytest.raises(vb.InputError, match=message):
         call(paired)
+
+
+@pytest.mark.slow
+def test_an_extrapolation_warns(paired):
+    with pytest.warns(vb.VnmBayesWarning, match="outside the study's range, 20 to 60"):
+        paired.at(age=400)
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("dose + dose^2", r"I\(dose\*\*2\)"),
+        ("dose ** 3", "is just dose"),
+        ("age", "also 'refused'"),
+    ],
+)
+def test_a_formula_that_would_not_mean_what_it_says_is_refused(formula, message):
+    ages = [*map(str, range(20, 29)), "refused"]
+    table = person(10).to_frame().assign(person=range(10), dose=range(10), age=ages)
+    with pytest.raises(vb.InputError, match=message):
+        Regressors.of(vb.read_choices(table), formula)
+    assert Regressors.of(vb.read_choices(table), "I(dose**2)").terms == [("dose",)]
+    assert len(Regressors.of(vb.read_choices(table), "C(age)").levels["age"]) == 10
+
+
+def test_an_interval_without_an_end_is_drawn_to_the_edge():
+    rows = pd.MultiIndex.from_product([["a", "b"], ["ratio"]], names=["term", "quantity"])
+    table = pd.DataFrame([[0.5, -1, np.inf], [2, 1, 3]], rows, ["estimate", "lower", "upper"])
+    (ax,) = draw_effects(table, Figure(), 1).axes
+    assert ax.collections[-1].get_segments()[0][:, 0].tolist() == [-1, ax.get_xlim()[1]]
 
 
 @pytest.mark.slow

@@ -92,6 +92,9 @@ def _sections(
         heading, table = "Effect of", population.effects(baseline=baseline, **shown)
     else:
         return sections
+    references = population.uncertainty.regressors.baselines(baseline or {})
     for term, own in table.groupby(level=0, sort=False):
-        sections[f"{heading} {term}"] = own.droplevel(0)
+        bases = [f"{name}[{level}]" for name, level in references.items() if f"{name}[" in term]
+        against = f", against {' and '.join(bases)}" if bases and not population.by else ""
+        sections[f"{heading} {term}{against}"] = own.droplevel(0)
     return sections

@@ -149,6 +149,10 @@ class Interview:
         joint = design_prior(questions=self._pool, **keywords)
         self._shape = joint.assumptions.shape
         self._candidates = Trials.asked(self._pool)
+        # However cautious, a client refuses a spread that pays less on average. To take one that
+        # pays more is no test of attention, as the most cautious would fail it.
+        safer_pays_more = self._candidates.design @ (self._candidates.grid - ends.low) > 0
+        self._easy_rows = np.flatnonzero(safer_pays_more | (self._client is None))
         self._start = Particles.drawn(joint, rng)
         self._goal = BestPortfolio.on(joint, aim, rng) if aim else WholeCurve.on(self.domain)
 
@@ -168,9 +172,11 @@ class Interview:
         """
         if self._pending is None:
             due = TO_STOP if self._regret_is_low else np.interp(len(self), *ATTENTION_DUE, left=-1)
-            gains = self._goal.gains if self._shows_attention(due) else attention
+            gains, rows = self._goal.gains, np.arange(len(self._pool))
+            if not self._shows_attention(due):
+                gains, rows = attention, self._easy_rows
             recent = {frozenset(step.question) for step in self._steps[-MEMORY:]}
-            order = ranked(gains, self._particles, self._candidates).tolist()
+            order = rows[ranked(gains, self._particles, self._candidates[rows])].tolist()
             best = next(row for row in order if frozenset(self._pool[row]) not in recent)
             self._pending = in_random_order(self._pool[[best]], self._rng(1, len(self)))[0]
         return self._pending

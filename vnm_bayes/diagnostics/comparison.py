@@ -81,6 +81,12 @@ def compare(
             for name, fit in fits.items()
         ]
     pointwise = pd.DataFrame(scores, list(fits))
+    for name, score in (pointwise @ times / times.sum()).items():
+        if score < -1.2 * np.log(2) and kind_of(fits[name]) != "credible":
+            warn(
+                f"{name!r} predicts worse than coin flips, as an MLE does when it has too few "
+                "answers for its parameters. To judge the model itself, compare posteriors."
+            )
     if not by_person:
         table = _ranking(pointwise, times, people if len(names) > 1 else None)
     else:

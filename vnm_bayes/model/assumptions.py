@@ -96,6 +96,12 @@ class Assumptions:
     def __post_init__(self) -> None:
         check_option("shape", self.shape, SHAPES)
         check_option("noise", self.noise, LINKS)
+        for name, kind in (("family", Family), ("weighting", Weighting)):
+            if callable(part := getattr(self, name)) and not isinstance(part, kind):
+                raise InputError(
+                    f"To use a formula of your own as the {name}, give "
+                    f"vb.{kind.__name__}(name, formula, parameters)."
+                )
         if not isinstance(self.family, Family | None):
             check_option("family", self.family, FAMILIES)
         self._check_weightings()

@@ -1,5 +1,6 @@
 """A named formula with parameters: what utility families and weighting functions share."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -28,8 +29,21 @@ class Formula:
                 f"and got {self.name!r}, {self.formula!r} and {self.parameters!r}."
             )
         object.__setattr__(self, "parameters", tuple(self.parameters))
+        names, taken = (
+            [one.name for one in self.parameters],
+            list(inspect.signature(self.formula).parameters)[1:-1],
+        )
+        if taken != names and sorted(taken) == sorted(names):
+            raise InputError(
+                f"The formula of {self.name!r} takes {taken}, and its parameters are listed as "
+                f"{names}. They are passed in order, so list them in the formula's."
+            )
         try:
-            self.fingerprint()
+            with np.errstate(all="ignore"):
+                self(
+                    np.ones(3) / 2,
+                    {name: np.array([one] * 2) for name, one in self.typical.items()},
+                )
         except (TypeError, ValueError) as error:
             arguments = ", ".join(["x", *(one.name for one in self.parameters), "xp"])
             raise InputError(
@@ -59,7 +73,8 @@ class Formula:
             values[one.name] if one.size else xp.asarray(values[one.name])[..., None]
             for one in self.parameters
         )
-        return self.formula(x, *arguments, xp)
+        with np.errstate(invalid="ignore"):  # as on the side of a `where` that is not taken
+            return self.formula(x, *arguments, xp)
 
     @property
     def typical(self) -> dict[str, Any]:

@@ -26,7 +26,17 @@ from vnm_bayes.model.trials import Trials
 from vnm_bayes.model.utility import FreeForm, Parametric
 
 # Names that results and the PyMC model use for other things.
-RESERVED = ("utility", "slopes", "sigma", "choice", "caution", "decay", "bends", "innovations")
+RESERVED = (
+    "utility",
+    "slopes",
+    "sigma",
+    "noise",
+    "choice",
+    "caution",
+    "decay",
+    "bends",
+    "innovations",
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -118,8 +118,13 @@ def draw_effects(table: pd.DataFrame, figure: Figure, most_columns: int) -> Figu
     for ax, quantity in zip(grid.flat, quantities, strict=False):
         own = table.xs(quantity, level="quantity")
         ax.axvline(0, color="0.7", lw=1)
-        ax.hlines(places, own["lower"], own["upper"], color=COLOURS["credible"])
-        ax.plot(own["estimate"], places, "o", ms=4, color=COLOURS["credible"])
+        ends, colour = own[["lower", "upper"]].to_numpy(), COLOURS["credible"]
+        faces = np.where((ends[:, 0] > 0) | (ends[:, 1] < 0), colour, "white")
+        ax.plot(ends.T, [places] * 2, alpha=0)
+        ax.scatter(own["estimate"], places, s=20, c=faces, edgecolors=colour, zorder=3)
+        # An end that is infinite, or undefined, runs to the edge.
+        limits = ax.set_xlim(ax.get_xlim())
+        ax.hlines(places, *np.where(np.isfinite(ends), ends, limits).T, color=colour)
         ax.set_title(literal(quantity), fontsize="medium")
         ax.xaxis.set_major_locator(MaxNLocator(4))
         ax.spines[["top", "right"]].set_visible(False)
@@ -127,5 +132,7 @@ def draw_effects(table: pd.DataFrame, figure: Figure, most_columns: int) -> Figu
         ax.remove()
     grid.flat[0].set_yticks(places, [literal(term) for term in terms])
     grid.flat[0].set_ylim(len(terms) - 0.4, -0.6)
-    figure.supxlabel(f"Effect, with its {table.columns.name}", fontsize="medium")
+    figure.supxlabel(
+        f"Effect, with its {table.columns.name}; a hollow dot's includes 0", fontsize="medium"
+    )
     return figure

@@ -26,6 +26,7 @@ class Change(NamedTuple):
 def effects(posterior: PopulationDraws, measures: Measures, baseline: Setting) -> dict[str, Series]:
     """By the label of each term, as in ``age``, ``cue[regulate]`` or ``age:cue[regulate]``."""
     regressors, found = posterior.regressors, {}
+    baseline = regressors.baselines(baseline)
     for term in regressors.terms:
         for changes in product(*(_changes(regressors, name, baseline) for name in term)):
             label = ":".join(change.label for change in changes)
@@ -37,9 +38,8 @@ def effects(posterior: PopulationDraws, measures: Measures, baseline: Setting) -
 
 def _changes(regressors: Regressors, name: str, baseline: Setting) -> list[Change]:
     if name in regressors.levels:
-        base = baseline.get(name, regressors.levels[name][0])
-        others = (level for level in regressors.levels[name] if level != base)
-        return [Change(f"{name}[{level}]", base, level, 1) for level in others]
+        others = (level for level in regressors.levels[name] if level != baseline[name])
+        return [Change(f"{name}[{level}]", baseline[name], level, 1) for level in others]
     # The means of the lower and the upper values lie within the data, and are a dummy's 0 and 1.
     values = regressors.table[name]
     before, after = values.groupby(values > values.mean()).mean()

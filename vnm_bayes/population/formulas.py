@@ -48,7 +48,20 @@ def columns_in(formula: str) -> list[str]:
             names.append(factor.expr)
         elif factor.eval_method.value == "python":
             names += _columns_of_call(factor.expr)
+    _check_powers(formula)
     return list(dict.fromkeys(names))
+
+
+def _check_powers(formula: str) -> None:
+    """Outside a function, a power means interactions, and a column has none with itself."""
+    from formulaic.parser.algos import tokenize
+
+    for base, sign, exponent in zip(*(list(tokenize(formula))[i:] for i in range(3)), strict=False):
+        if sign.token in ("^", "**") and base.kind.value == "name":
+            raise InputError(
+                f"In a formula, {base}{sign}{exponent} is just {base}; for that power, write "
+                f"I({base}**{exponent})."
+            )
 
 
 def _columns_of_call(code: str) -> list[str]:

@@ -1,5 +1,6 @@
 """A study's design matrix: what is known of each person, and of each condition that they met."""
 
+import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +13,7 @@ from scipy import linalg
 from vnm_bayes.arrays import Floats, Indices, Mask
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.labels import find_label
-from vnm_bayes.errors import InputError, is_number
+from vnm_bayes.errors import InputError, is_number, warn
 from vnm_bayes.population.formulas import columns_in
 
 MOST_COLUMNS = 40
@@ -112,17 +113,25 @@ class Regressors:
                 raise InputError(
                     f"{name}={value!r} is not a number, and that column is continuous."
                 )
+            elif not (low := self.table[name].min()) <= value <= (high := self.table[name].max()):
+                warn(
+                    f"{name}={value:g} is outside the study's range, {low:g} to {high:g}, so this "
+                    "is an extrapolation."
+                )
             found[name] = value
         return found
 
     def baselines(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """`checked`, for categorical columns only."""
-        if not isinstance(values, Mapping) or not values.keys() <= self.levels.keys():
-            raise InputError(
-                f"baseline={values!r} must map categorical columns to one of their levels. This "
-                f"study's are {self.levels}."
-            )
-        return self.checked(values)
+        """The level with which each categorical column's others are compared."""
+        if not isinstance(values, Mapping):
+            raise InputError(f"The baseline {values!r} must map columns to levels: {self.levels}.")
+        for name in values:
+            if name in self.table and name not in self.levels:
+                raise InputError(
+                    f"{name!r} is continuous, and has no baseline. To take its values as levels, "
+                    f"write C({name}) in the formula."
+                )
+        return {name: levels[0] for name, levels in self.levels.items()} | self.checked(values)
 
     def matching(self, values: Mapping[str, Any], rows: Indices) -> Mask:
         """Which of some rows of the choices have these values, where they are a level."""
@@ -199,6 +208,8 @@ class Regressors:
                     f"The formula makes levels from a function of {name!r}; compute that as a "
                     "column of its own."
                 )
+            if name in self.levels and not re.search(rf"C\(\s*`?{re.escape(name)}", self.formula):
+                _check_stray_text(name, self.table[name])
             if self.table[name].nunique() < 2:
                 raise InputError(
                     f"{name!r} needs 2 or more values, not 1, to have an effect; leave it out."
@@ -214,8 +225,20 @@ class Regressors:
             if np.linalg.matrix_rank(scaled[:, : column + 1], 1e-9) <= column:
                 raise InputError(
                     f"In these choices, {self._spec.column_names[column]} follows from the terms "
-                    "before it, so its effect cannot be told from theirs; leave one out."
+                    "before it, as when no one has some combination of levels. Its effect cannot "
+                    "be told from theirs, so leave one out."
                 )
+
+
+def _check_stray_text(name: str, column: pd.Series) -> None:
+    """One word among numbers would make each number a level."""
+    values = column.drop_duplicates().astype(str)
+    words = values[pd.to_numeric(values, errors="coerce").isna()]
+    if len(words) and len(values) > 4 * len(words):
+        raise InputError(
+            f"{name!r} holds numbers, and also {words.iloc[0]!r}. Correct that, or leave those "
+            f"rows out; or to take each value as a level, write C({name})."
+        )
 
 
 def covariates(choices: Choices, names: list[str]) -> pd.DataFrame:
@@ -226,7 +249,8 @@ def covariates(choices: Choices, names: list[str]) -> pd.DataFrame:
         if column.isna().any():
             person = choices.column("person")[column.isna()].tolist()[0]
             raise InputError(
-                f"Person {person!r} has a blank {name!r}; fill it in, or select() the others."
+                f"Person {person!r} has a blank {name!r}; fill it in, or leave those rows out "
+                f"with choices[choices.column({name!r}).notna()]."
             )
         if isinstance(column.dtype, pd.CategoricalDtype):
             table[name] = column.cat.remove_unused_categories()

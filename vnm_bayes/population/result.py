@@ -173,7 +173,8 @@ class Population(Mapping[Hashable, Fit]):
         Returns
         -------
         DataFrame
-            The posterior median ``estimate``, ``lower``, ``upper`` and ``standard_error``.
+            The posterior median ``estimate``, ``lower``, ``upper``, and the ``standard_error``
+            that the interval's width implies.
 
         Examples
         --------
@@ -250,11 +251,10 @@ class Population(Mapping[Hashable, Fit]):
         >>> fit.effects([25]).index[:2].tolist()
         [('late[True]', 'log noise'), ('late[True]', 'u(25)')]
         """
-        regressors, baseline = self.uncertainty.regressors, {} if baseline is None else baseline
-        if not regressors.terms:
+        if not self.uncertainty.regressors.terms:
             raise InputError("There are no terms; fit again with formula= or by= naming columns.")
         measures = self._measures(outcomes, stake)
-        terms = effects(self.uncertainty, measures, regressors.baselines(baseline))
+        terms = effects(self.uncertainty, measures, {} if baseline is None else baseline)
         found = {term: tables.differences_table(draws, level) for term, draws in terms.items()}
         return pd.concat(found, names=["term"])
 

@@ -30,7 +30,7 @@ def person_row(
             intervals = with_stake(intervals, stake, [ratio.estimate, ratio.lower, ratio.upper])
         for name, (value, lower, upper) in intervals.items():
             row |= {name: value, f"{name} lower": lower, f"{name} upper": upper}
-            row[f"{name} se"] = (upper - lower) / (2 * float(special.ndtri((1 + level) / 2)))
+            row[f"{name} se"] = _standard_error(lower, upper, level)
         error = ""
     except SolverError as failure:
         error = str(failure)
@@ -52,13 +52,11 @@ def people_table(
 
 
 def posterior_table(draws: Mapping[str, Floats], level: float) -> pd.DataFrame:
-    """The median, the equal-tailed interval and the standard deviation of each series."""
+    """The median, the equal-tailed interval and the standard error of each series."""
     check_level(level)
     with np.errstate(invalid="ignore"):
-        rows = [
-            (equal_tails(values, 0)[0], *equal_tails(values, level), values.std())
-            for values in draws.values()
-        ]
+        ends = [(equal_tails(one, 0)[0], *equal_tails(one, level)) for one in draws.values()]
+        rows = [(mid, low, high, _standard_error(low, high, level)) for mid, low, high in ends]
     columns = ["estimate", "lower", "upper", "standard_error"]
     header = interval_name(Draws.kind, level)
     return Table(rows, pd.Index(draws, name="quantity"), pd.Index(columns, name=header))
@@ -68,3 +66,8 @@ def differences_table(draws: Mapping[str, Floats], level: float) -> pd.DataFrame
     """With the probability that each is positive."""
     positive = [np.nan if np.isnan(one).any() else (one > 0).mean() for one in draws.values()]
     return posterior_table(draws, level).assign(positive=positive)
+
+
+def _standard_error(lower: float, upper: float, level: float) -> float:
+    """What an interval's width implies. A ratio's draws can be infinite, and have no deviation."""
+    return (upper - lower) / (2 * float(special.ndtri((1 + level) / 2)))

@@ -10,7 +10,7 @@ from vnm_bayes.errors import InputError
 from vnm_bayes.model.curve import Curve, onto_knots
 from vnm_bayes.model.quantities import Equivalent
 from vnm_bayes.model.shapes import SHAPES, Cone
-from vnm_bayes.portfolio.menu import REGRET_LEVEL, Menu
+from vnm_bayes.portfolio.menu import LEAST_BOUND, REGRET_LEVEL, Menu
 from vnm_bayes.result.draws import Draws, equal_tails
 from vnm_bayes.result.fit import Fit
 from vnm_bayes.result.interval import Interval
@@ -80,7 +80,8 @@ class Investor:
         """A quantile over draws. The edges of a band are no sample, and all lie in the region."""
         regrets = self.regrets(weights)
         has_draws = isinstance(self.fit.uncertainty, Draws)
-        return float(np.quantile(regrets, REGRET_LEVEL if has_draws else 1))
+        bound = float(np.quantile(regrets, REGRET_LEVEL if has_draws else 1))
+        return max(bound, LEAST_BOUND * self.market.stake)
 
     def inside(self, outcomes: Floats) -> tuple[Floats, Floats]:
         """Points of the domain, and weights on them, that give these outcomes' expected utility."""

@@ -15,6 +15,8 @@ from vnm_bayes.solvers.market import Market
 MENU_SIZE = 20
 # The level of the bound on regret, and the fraction of wealth above which that bound is refused.
 REGRET_LEVEL, MAX_REGRET = 0.9, 0.05
+# Curves that are straight between knots, and a short menu, resolve no smaller fraction of wealth.
+LEAST_BOUND = 0.0005
 
 
 @dataclass(frozen=True, eq=False)

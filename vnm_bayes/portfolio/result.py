@@ -267,7 +267,8 @@ class Portfolio:
     def regret_bound(self) -> float:
         """The sum that the regret stays under for 90% of a posterior's draws.
 
-        For an MLE it is the most at the edges of its 90% band, which is only a rough bound.
+        For an MLE it is the most at the edges of its 90% band, which is only a rough bound. It
+        is never under 0.05% of the wealth, which is as fine as a fitted curve resolves.
         """
         return self._investor.regret_bound(self._weights)
 

@@ -29,7 +29,13 @@ def add_fit(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("a study").add_argument
     add("--by", metavar="COLUMN", help="compare the groups or conditions in this column")
     add("--formula", metavar="TERMS", help="estimate effects, as in 'age + female * cue'")
-    add("--baseline", type=selection, metavar="COLUMN=VALUE", help="default: the first, sorted")
+    add(
+        "--baseline",
+        type=selection,
+        action=Merge,
+        metavar="COLUMN=VALUE",
+        help="the level that others are compared with; default: the first, sorted. Repeatable",
+    )
     add("--stake", type=float, help="the loss at which to give loss aversion")
 
     add_assumptions(command)
