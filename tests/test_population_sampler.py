@@ -10,7 +10,7 @@ import vnm_bayes as vb
 from vnm_bayes.autodiff.traced import record
 from vnm_bayes.model.prior import assumed
 from vnm_bayes.model.trials import Trials
-from vnm_bayes.population import hierarchy
+from vnm_bayes.population import hierarchy, sampling
 from vnm_bayes.population.chain import Chain
 from vnm_bayes.population.density import StudyDensity
 from vnm_bayes.population.hyperparameters import Hyperparameters, start
@@ -95,10 +95,10 @@ def test_the_density_is_the_hierarchys_in_other_coordinates(largest, monkeypatch
 def test_answers_that_say_nothing_leave_the_half_t_prior(monkeypatch):
     monkeypatch.setattr(hierarchy, "CEILING", 0)
     model = model_of(small_study(2, 4), "cue", sigma=1e6)
-    chain = Chain(StudyDensity(model), 1000, np.random.default_rng(0))
-    while chain.sweeps < 30_000:
-        chain.advance()
-    coefficients, covariances, _ = chain.states()
+    # Many runs of the shortest length, in which tuning would bias the draws most.
+    density = StudyDensity(model)
+    chains = [Chain(density, 100, rng) for rng in np.random.default_rng(0).spawn(16)]
+    coefficients, covariances, _ = map(np.concatenate, sampling._run(chains, 1500, False))
     assert coefficients.std(axis=(0, 2)) == pytest.approx([1, hierarchy.EFFECT_DEVIATION], rel=0.1)
     scaled = np.sqrt(covariances.diagonal(axis1=1, axis2=2)) / model.half_t_scales[model.scale_of]
     shares = 2 * stats.t.cdf(scaled, hierarchy.DEGREES) - 1

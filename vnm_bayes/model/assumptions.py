@@ -84,7 +84,10 @@ class Assumptions:
     def with_formulas(self) -> Self:
         """For the MLE that guides a posterior: a formula stands in for a free weighting."""
         free = [name for name in ("weighting", "loss_weighting") if getattr(self, name) == "free"]
-        return replace(self, **dict.fromkeys(free, "prelec2")) if free else self  # type: ignore[arg-type]
+        if not free:
+            return self
+        kept = {name: value for name, value in self.fixed.items() if not name.startswith("waves")}
+        return replace(self, fixed=kept, **dict.fromkeys(free, "prelec2"))  # type: ignore[arg-type]
 
     def check_searchable(self) -> None:
         if self.with_formulas() != self:

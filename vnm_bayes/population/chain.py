@@ -45,7 +45,10 @@ class Chain:
         self.averages: dict[str, Floats] = {}
         self.record: deque[tuple[int, Floats, np.ndarray]] = deque()
         self.sweeps, self.tuned, self.chances = 0, 0, np.zeros(count + 1)
-        self._learn_geometry()
+        self.curvatures: list[Floats] = []
+        self._learn_quadratics()
+        self._sweep(0)
+        self._learn_mass()
 
     def advance(self) -> None:
         """Sweep until the next state that is worth recording."""
@@ -56,7 +59,8 @@ class Chain:
             self.record.popleft()
         if self.sweeps >= RETUNING * self.tuned + 4:
             self._tune_sizes()
-            self._learn_geometry()
+            self._learn_quadratics()
+            self._learn_mass()
 
     def states(self) -> State:
         """The draws, evenly spaced."""
@@ -73,15 +77,14 @@ class Chain:
     def _maturity(self) -> float:
         return min(self.sweeps / YOUTH, 1)
 
-    def _sweep(self, count: int) -> Floats:
-        """Sweep so many times, and return the gradient."""
+    def _sweep(self, count: int) -> None:
         programs = np.array([one.data.ctypes.data for one in self.programs])
         starts = np.array([members[0] for members in self.density.batches])
         # A run is long only if its ridges are, and then momentum should last longer.
         kept = 1 - 1 / (1 + 1.2 * self.sweeps**0.5 * self._maturity)
         chances, gradient = sweep(play.ctypes, programs, starts, self.walker, count, kept, self.rng)
         self.sweeps, self.chances = self.sweeps + count, self.chances + chances
-        return gradient
+        self.curvatures.append(self.density.curvature(self._position, gradient))
 
     def _tune_sizes(self) -> None:
         """Rejections grow as the cube of the step size."""
@@ -91,8 +94,7 @@ class Chain:
         self.walker.sizes[:] = np.minimum(self.walker.sizes * excess ** (-1 / 4), LONGEST_STEP)
         self.tuned, self.chances = self.sweeps, np.zeros_like(self.chances)
 
-    def _learn_geometry(self) -> None:
-        """Update each person's quadratic, and then the population's mass."""
+    def _learn_quadratics(self) -> None:
         people = self.walker.found[:, 1:].copy()
         scores, information = self.density.expansion(people)
         information = self._average("information", information)
@@ -102,9 +104,9 @@ class Chain:
         self.walker.point[:] = self.density.point(self._position, people, quadratic)
         self.programs = self.density.programs(quadratic)
 
-        # The outer products of people's gradients estimate the curvature that they add.
-        own = self._sweep(0)[:, : len(self._position)]
-        mass = self._average("mass", own.T @ own)
+    def _learn_mass(self) -> None:
+        mass = self._average("mass", np.mean(self.curvatures, axis=0))
+        self.curvatures.clear()
         mass = mass + np.diag(prior_masses(self.density.hierarchy) + 1e-9 * mass.diagonal())
         self.walker.mass_root[:] = np.linalg.inv(np.linalg.cholesky(mass))
 

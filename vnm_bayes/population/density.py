@@ -31,12 +31,16 @@ class StudyDensity:
         self.hierarchy, (count, width, size) = hierarchy, hierarchy.shape
         self.likelihood = Likelihood(hierarchy, np.arange(count))
         self.batches = np.split(np.arange(count), range(BATCH, count, BATCH))
+        split = len(prior_masses(hierarchy))
         length = size * max(LARGEST_TRANSPORT // size, 1)
         self._blocks = [slice(start, start + length) for start in range(0, width * size, length)]
+        self._log_prior = record(
+            lambda position, _: Hyperparameters(hierarchy, position).log_prior(), (split, 1)
+        )
         self._programs = [
             record(
                 partial(self._terms, Likelihood(hierarchy, members)),
-                (len(members), len(prior_masses(hierarchy)) + width * size),
+                (len(members), split + width * size),
                 np.zeros((width * size, width * size, len(members))),
                 np.zeros((width * size, len(members))),
             )
@@ -54,6 +58,12 @@ class StudyDensity:
         for block in self._blocks:
             information[:, block, block.stop :] = information[:, block.stop :, block] = 0
         return scores, information
+
+    def curvature(self, position: Floats, gradient: Floats) -> Floats:
+        """What people add along the position, as the outer products of their gradients show it."""
+        own = gradient[:, : len(position)].copy()
+        own[0] -= self._log_prior(position)[1]
+        return own.T @ own
 
     def programs(self, quadratic: Quadratic) -> list[Program]:
         """One for each batch."""
