@@ -34,28 +34,46 @@ plugins:
             show_source: false
             show_bases: false
 nav:
-  - index.md
-  - Guides: [fitting.md, files.md, recipes.md, uncertainty.md, comparing.md, studies.md, rivals.md, extending.md, portfolios.md, questions.md, teaching.md]
-  - Notebooks:
+  - Get started:
+      - Overview: index.md
       - notebooks/1-quick-start.ipynb
-      - notebooks/2-mle-and-posterior.ipynb
-      - notebooks/3-portfolios.ipynb
-      - notebooks/4-question-design.ipynb
-      - notebooks/5-the-papers-experiments.ipynb
-      - notebooks/7-analysing-a-study.ipynb
-      - notebooks/8-the-model-in-pymc.ipynb
-  - A short course:
-      - notebooks/6-course/1-choice-noise.ipynb
-      - notebooks/6-course/2-the-mle.ipynb
-      - notebooks/6-course/3-the-posterior.ipynb
-      - notebooks/6-course/4-which-interval.ipynb
-      - notebooks/6-course/5-your-class.ipynb
+  - Fit one person:
+      - fitting.md
+      - uncertainty.md
+      - comparing.md
+      - rivals.md
+      - "Notebook: MLE and posterior": notebooks/2-mle-and-posterior.ipynb
+  - Read your files: [files.md, recipes.md]
+  - Analyse a study:
+      - studies.md
+      - "Notebook: a real study": notebooks/7-analysing-a-study.ipynb
+  - Advise a client:
+      - questions.md
+      - portfolios.md
+      - "Notebook: portfolios": notebooks/3-portfolios.ipynb
+      - "Notebook: question designs": notebooks/4-question-design.ipynb
+  - Teach:
+      - teaching.md
+      - A short course:
+          - notebooks/6-course/1-choice-noise.ipynb
+          - notebooks/6-course/2-the-mle.ipynb
+          - notebooks/6-course/3-the-posterior.ipynb
+          - notebooks/6-course/4-which-interval.ipynb
+          - notebooks/6-course/5-your-class.ipynb
       - Solutions:
           - notebooks/6-course/solutions/1-choice-noise.ipynb
           - notebooks/6-course/solutions/2-the-mle.ipynb
           - notebooks/6-course/solutions/3-the-posterior.ipynb
           - notebooks/6-course/solutions/4-which-interval.ipynb
           - notebooks/6-course/solutions/5-your-class.ipynb
-  - Background: [methods.md, measurements.md, paper.md, reproduction.md]
-  - reference.md
-  - contributing.md
+  - Extend:
+      - extending.md
+      - "Notebook: the model in PyMC": notebooks/8-the-model-in-pymc.ipynb
+      - contributing.md
+  - Look things up:
+      - reference.md
+      - methods.md
+      - measurements.md
+      - paper.md
+      - reproduction.md
+      - "Notebook: the paper's experiments": notebooks/5-the-papers-experiments.ipynb
