@@ -13,7 +13,7 @@ WIDGET = re.compile(r"<pre>(?:[HV]Box|interactive)\(children=.*?</pre>", re.DOTA
 MATHJAX = re.compile(r"<script data-mkdocs-jupyter-mathjax=.*?</script>", re.DOTALL)
 # Equations are laid out well only in a font made for them, and each system has its own.
 FONTS = '"Latin Modern Math", "STIX Two Math", "Cambria Math", "DejaVu Math TeX Gyre", math'
-STYLE = f"<style>math {{ font-family: {FONTS}; }}</style>"
+STYLE = f"<style>math {{ font-family: {FONTS}; }} td code {{ word-break: normal; }}</style>"
 
 
 def on_page_content(content: str, page: Page, **_: object) -> str:
