@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from reference import assert_has_shape, flags_allowed
 
@@ -23,43 +23,43 @@ WEIGHTINGS += [{"weighting": "prelec", "loss_weighting": "tk"}]
 LIMITS = [{}, {}, {"sigma": 0.1}, {"max_precision": 20}]
 
 
-def cases(utilities=UTILITIES, weightings=WEIGHTINGS, limits=LIMITS):
+def case(seed, utilities=UTILITIES, weightings=WEIGHTINGS, limits=LIMITS):
     """Answers, and keywords that may be fitted to them. One seed spreads them most evenly."""
+    rng = np.random.default_rng(seed)
 
-    def case(seed):
-        rng = np.random.default_rng(seed)
+    def pick(options):
+        return options[rng.integers(len(options))]
 
-        def pick(options):
-            return options[rng.integers(len(options))]
+    domain = np.array(pick(DOMAINS)) * 10.0 ** rng.integers(-6, 12)
+    size, outcomes, power = pick([1, 3, 10, 30]), pick([3, 6, 15]), rng.uniform(0.2, 2)
+    choices = vb.simulate(
+        lambda x: ((x - domain[0]) / np.ptp(domain)) ** power,
+        sigma=10 ** rng.uniform(-4, 0.5),
+        lapse=pick([0, 0.1]),
+        questions=vb.random_questions(size, outcomes=outcomes, domain=domain, seed=rng),
+        seed=rng,
+    )
+    if rng.random() < 0.1:
+        choices = replace(choices, answers=np.ones(size))
 
-        domain = np.array(pick(DOMAINS)) * 10.0 ** rng.integers(-6, 12)
-        size, outcomes, power = pick([1, 3, 10, 30]), pick([3, 6, 15]), rng.uniform(0.2, 2)
-        choices = vb.simulate(
-            lambda x: ((x - domain[0]) / np.ptp(domain)) ** power,
-            sigma=10 ** rng.uniform(-4, 0.5),
-            lapse=pick([0, 0.1]),
-            questions=vb.random_questions(size, outcomes=outcomes, domain=domain, seed=rng),
-            seed=rng,
-        )
-        if rng.random() < 0.1:
-            choices = replace(choices, answers=np.ones(size))
+    options = (
+        pick(utilities) | pick(weightings) | pick(limits) | {"noise": pick(["logit", "probit"])}
+    )
+    options |= {part: rng.random() < 0.4 for part in ("lapse", "bias", "context")}
+    options["context"] &= options.get("shape") != "free"
+    if domain[0] >= 0:
+        options.pop("loss_weighting", None)
+    named = Assumptions.given(**options).model(choices.domain).parameters
+    options["fixed"] = {
+        one.name: float(pick([one.neutral, *one.prior]))
+        for one in named
+        if one.name != "precision" and rng.random() < 0.25
+    }
+    return choices, options
 
-        options = (
-            pick(utilities) | pick(weightings) | pick(limits) | {"noise": pick(["logit", "probit"])}
-        )
-        options |= {part: rng.random() < 0.4 for part in ("lapse", "bias", "context")}
-        options["context"] &= options.get("shape") != "free"
-        if domain[0] >= 0:
-            options.pop("loss_weighting", None)
-        named = Assumptions.given(**options).model(choices.domain).parameters
-        options["fixed"] = {
-            one.name: float(pick([one.neutral, *one.prior]))
-            for one in named
-            if one.name != "precision" and rng.random() < 0.25
-        }
-        return choices, options
 
-    return st.integers(0, 2**32).map(case)
+def cases(*options):
+    return st.integers(0, 2**32).map(lambda seed: case(seed, *options))
 
 
 def assert_sound(fit):
@@ -86,6 +86,7 @@ def assert_sound_mle(choices, options):
 
 @settings(max_examples=15)
 @given(cases())
+@example(case(711))  # a cap on the precision in a valley between two peaks
 def test_any_mle_is_sound(case):
     assert_sound_mle(*case)
 

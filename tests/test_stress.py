@@ -190,7 +190,7 @@ def test_ctrl_c_ends_a_study_promptly_and_writes_nothing(tmp_path):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     with running:
-        started = any(b"Warm-up" in line for line in running.stderr)
+        started = any(b"Sweeps" in line for line in running.stderr)
         running.send_signal(signal.SIGINT)
         assert started
         assert b"100%" not in running.stderr.read() and running.wait() == 130

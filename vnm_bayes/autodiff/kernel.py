@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from numba.core.types import CPointer, double, int64, intp, voidptr
 
-from vnm_bayes.autodiff.operations import HEADER, WIDTH, Operation
+from vnm_bayes.autodiff.operations import HEADER, WIDTH, Field, Operation
 
 # The C library takes one number at a time. These series are as accurate, and they vectorise.
 EXP_SERIES = np.array([1 / math.factorial(power) for power in range(12, -1, -1)])
@@ -82,15 +82,15 @@ def play(size: int, point: Any, gradient: Any, outputs: Any, program: Any) -> in
     That is the form in which nutpie calls a log density, from several threads at once.
     """
     header = numba.carray(program, HEADER, np.uint32)
-    whole = numba.carray(program, header[2], np.uint32)
-    real = numba.carray(program, header[2] // 2, np.float64)
-    memory = np.zeros(header[0])
-    for i in range(header[4]):
-        memory[i] = real[header[3] + i]
-    for i in range(header[8]):
-        memory[header[4] + i] = point[i]
+    whole = numba.carray(program, header[Field.CODE_END], np.uint32)
+    real = numba.carray(program, header[Field.CODE_END] // 2, np.float64)
+    memory = np.zeros(header[Field.MEMORY_SIZE])
+    for i in range(header[Field.N_CONSTANTS]):
+        memory[i] = real[header[Field.CONSTANTS_START] + i]
+    for i in range(header[Field.POINT_SIZE]):
+        memory[header[Field.N_CONSTANTS] + i] = point[i]
 
-    for at in range(header[1], header[2], WIDTH):
+    for at in range(header[Field.CODE_START], header[Field.CODE_END], WIDTH):
         operation, n = whole[at], whole[at + 1]
         out, a, b = whole[at + 2], whole[at + 3], whole[at + 4]
         if operation == Operation.MULTIPLY:
@@ -169,11 +169,11 @@ def play(size: int, point: Any, gradient: Any, outputs: Any, program: Any) -> in
             memory[out] = largest
 
     check = 0.0
-    for i in range(header[6]):
-        outputs[i] = memory[header[5] + i]
+    for i in range(header[Field.N_OUTPUTS]):
+        outputs[i] = memory[header[Field.OUTPUTS_START] + i]
         check += outputs[i]
-    for i in range(header[8]):
-        gradient[i] = memory[header[7] + i]
+    for i in range(header[Field.POINT_SIZE]):
+        gradient[i] = memory[header[Field.GRADIENT_START] + i]
         check += gradient[i]
     return 0 if np.isfinite(check) else 3
 

@@ -26,8 +26,21 @@ class Operation(IntEnum):
     MAX = auto()
 
 
+class Field(IntEnum):
+    """The numbers that a program starts with. The memory holds the constants, then the point."""
+
+    MEMORY_SIZE = 0
+    CODE_START = auto()
+    CODE_END = auto()
+    CONSTANTS_START = auto()
+    N_CONSTANTS = auto()
+    OUTPUTS_START = auto()
+    N_OUTPUTS = auto()
+    GRADIENT_START = auto()
+    POINT_SIZE = auto()
+
+
+# The header's length is even, so that the doubles after it are aligned.
+HEADER = len(Field) + len(Field) % 2
 # An instruction is (operation, length, out, a, b, rows, columns). Only DENSE has the last two.
 WIDTH = 7
-# A program starts with the size of its memory; then where its instructions start and end; and
-# then the place and the number of its constants, of its outputs, and of its gradient's entries.
-HEADER = 10

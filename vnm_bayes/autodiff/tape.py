@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vnm_bayes.arrays import Floats, Indices
-from vnm_bayes.autodiff.operations import HEADER, Operation
+from vnm_bayes.autodiff.operations import HEADER, Field, Operation
 from vnm_bayes.autodiff.steps import Dense, Function, Product, Sparse, Step, advances, are_runs
 
 # The address of the constant 0. The next is unused, so that no run reaches from there to the point.
@@ -134,15 +134,18 @@ class Tape:
         constants = store(np.concatenate(self.constants[::-1]))
         code = np.vstack([step.instructions(start, store) for step in (*forward, seed, *backward)])
         first = store(code)
-        chunks[0][:3] = start + 2 * offset, first, first + code.size
-        chunks[0][3:9] = (
-            constants,
-            start,
-            start + outputs.flat[0],
-            outputs.size,
-            start + offset,
-            size,
-        )
+        header = {
+            Field.MEMORY_SIZE: start + 2 * offset,
+            Field.CODE_START: first,
+            Field.CODE_END: first + code.size,
+            Field.CONSTANTS_START: constants,
+            Field.N_CONSTANTS: start,
+            Field.OUTPUTS_START: start + int(outputs.flat[0]),
+            Field.N_OUTPUTS: outputs.size,
+            Field.GRADIENT_START: start + offset,
+            Field.POINT_SIZE: size,
+        }
+        chunks[0][: len(Field)] = [header[field] for field in Field]
         return Program(np.concatenate(chunks).view(float), start + 2 * offset, start, outputs.shape)
 
     def _leading_to(self, outputs: Indices) -> list[Step]:

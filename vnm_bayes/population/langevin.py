@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from numba import float64, int64
 
 from vnm_bayes.arrays import Floats, Indices
-from vnm_bayes.autodiff.kernel import compiled
+from vnm_bayes.autodiff.kernel import compiled, play
 
 
 class Walker(NamedTuple):
@@ -30,7 +31,49 @@ class Walker(NamedTuple):
     mass_root: Floats
 
 
-@compiled(numba.njit, nogil=True, error_model="numpy")
+@numba.njit
+def _evaluate(
+    play: Any, programs: Indices, starts: Indices, point: Floats, found: Floats, gradient: Floats
+) -> None:
+    for program, row in zip(programs, starts):  # noqa: B905 (Numba has no strict zip)
+        play(0, point[row].ctypes, gradient[row].ctypes, found[row].ctypes, program)
+
+
+@numba.njit
+def _force(mass_root: Floats, gradient: Floats) -> Floats:
+    total = np.zeros(len(mass_root))
+    for row in range(len(gradient)):
+        for i in range(len(total)):
+            total[i] += gradient[row, i]
+    return mass_root @ total
+
+
+@numba.njit
+def _accepts(gain: float, row: int, levels: Floats, chances: Floats) -> bool:
+    """Metropolis's rule. The level keeps its height under the density, and so stays uniform."""
+    ratio = np.exp(gain) if np.isfinite(gain) else 0.0
+    chances[row] += min(ratio, 1.0)
+    if abs(levels[row]) >= ratio:
+        return False
+    levels[row] /= ratio
+    return True
+
+
+@numba.njit
+def _copy(row: int, sources: tuple[Floats, ...], targets: tuple[Floats, ...]) -> None:
+    for table in range(len(sources)):
+        source, target = sources[table], targets[table]
+        for i in range(source.shape[1]):
+            target[row, i] = source[row, i]
+
+
+VECTOR, MATRIX = float64[::1], float64[:, ::1]
+WALKER = numba.types.NamedTuple([MATRIX, MATRIX, VECTOR, MATRIX, VECTOR, VECTOR, MATRIX], Walker)
+GENERATOR = numba.typeof(np.random.default_rng())
+SIGNATURE = numba.typeof(play.ctypes), int64[::1], int64[::1], WALKER, int64, float64, GENERATOR
+
+
+@compiled(numba.njit, SIGNATURE, nogil=True, error_model="numpy")
 def sweep(
     play: Any,
     programs: Indices,
@@ -95,39 +138,3 @@ def sweep(
             if accepted:
                 _copy(row, (proposal, its_found, its_gradient), (point, found, gradient))
     return chances, gradient
-
-
-@numba.njit
-def _evaluate(
-    play: Any, programs: Indices, starts: Indices, point: Floats, found: Floats, gradient: Floats
-) -> None:
-    for program, row in zip(programs, starts):  # noqa: B905 (Numba has no strict zip)
-        play(0, point[row].ctypes, gradient[row].ctypes, found[row].ctypes, program)
-
-
-@numba.njit
-def _force(mass_root: Floats, gradient: Floats) -> Floats:
-    total = np.zeros(len(mass_root))
-    for row in range(len(gradient)):
-        for i in range(len(total)):
-            total[i] += gradient[row, i]
-    return mass_root @ total
-
-
-@numba.njit
-def _accepts(gain: float, row: int, levels: Floats, chances: Floats) -> bool:
-    """Metropolis's rule. The level keeps its height under the density, and so stays uniform."""
-    ratio = np.exp(gain) if np.isfinite(gain) else 0.0
-    chances[row] += min(ratio, 1.0)
-    if abs(levels[row]) >= ratio:
-        return False
-    levels[row] /= ratio
-    return True
-
-
-@numba.njit
-def _copy(row: int, sources: tuple[Floats, ...], targets: tuple[Floats, ...]) -> None:
-    for table in range(len(sources)):
-        source, target = sources[table], targets[table]
-        for i in range(source.shape[1]):
-            target[row, i] = source[row, i]

@@ -86,6 +86,8 @@ class ParametricSearch(Search):
             return Estimate(peak, peak.value, False)
         if cap < np.inf:
             point = self.moved([peak], at, np.log(cap))
+            if point.value < peak.value - TIE:  # the cap lies in a valley, short of a sharper peak
+                return Estimate(peak, peak.value, False)
             return Estimate(point, max(point.value, peak.value), True)
         if sharper.value > peak.value + TIE:  # the search stopped short, as on a plateau
             peak = self.local_search([sharper])[0]
