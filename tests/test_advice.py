@@ -67,6 +67,12 @@ def test_a_client_who_always_takes_the_safe_option_holds_little_stock(domain):
     assert vb.optimize_portfolio(safe.quick_fit(), **AIM).weights["stocks"] <= 0.3
 
 
+def test_so_does_one_whose_interview_knew_the_wealth_but_not_the_returns():
+    interview = vb.Interview((0, 100_000), wealth=50_000, outcomes="wealth", seed=1)
+    safe = conduct(interview, lambda a, b: a.outcomes[0] > b.outcomes[0])
+    assert vb.optimize_portfolio(safe.quick_fit(), **AIM).weights["stocks"] <= 0.1
+
+
 def test_an_aimed_interview_asks_about_what_the_portfolio_could_reach():
     interview, reached = interviewed("CRRA 10"), 50_000 * (1 + STOCKS)
     low, high = interview.domain

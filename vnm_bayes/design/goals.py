@@ -24,6 +24,8 @@ type Gains = Callable[[Preferences, Floats], Floats]
 SHORTLIST = 120
 # What a unit of the variance of `context` is worth, in log evidence.
 CONTEXT_WEIGHT = 80
+# Differences in utility below this are lost.
+ROUNDING = 1e-15
 
 
 def chances(people: Preferences, questions: Trials) -> Floats:
@@ -64,6 +66,28 @@ class WholeCurve:
 
     def gains(self, people: Preferences, chance: Floats) -> Floats:
         return variance_explained(people.curves(self.points), chance)
+
+
+@dataclass(frozen=True, eq=False)
+class NearSavings:
+    """Learn the `whole` curve, and at what odds a client would bet `stakes` of their `savings`.
+
+    A cautious person's curve is all but level there, and yet that part decides a portfolio.
+    """
+
+    whole: WholeCurve
+    savings: float
+    stakes: Floats
+
+    @classmethod
+    def on(cls, domain: Domain, savings: float) -> Self:
+        room = min(savings - domain.low, domain.high - savings)
+        return cls(WholeCurve.on(domain), savings, room * np.geomspace(0.04, 0.6, 20))
+
+    def gains(self, people: Preferences, chance: Floats) -> Floats:
+        lost, kept, won = (people.curves(self.savings + sign * self.stakes) for sign in (-1, 0, 1))
+        fair_chances = (kept - lost + ROUNDING) / (won - lost + ROUNDING)
+        return self.whole.gains(people, chance) + variance_explained(fair_chances, chance)
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,7 @@ from vnm_bayes.data.seeds import Seed, whole_seed
 from vnm_bayes.design.aim import Aim
 from vnm_bayes.design.answer_file import AnswerFile
 from vnm_bayes.design.candidates import candidates, in_random_order
-from vnm_bayes.design.goals import BestPortfolio, WholeCurve, attention, ranked
+from vnm_bayes.design.goals import BestPortfolio, NearSavings, WholeCurve, attention, ranked
 from vnm_bayes.design.priors import client_prior, design_prior, interview_keywords
 from vnm_bayes.design.wording import Wording
 from vnm_bayes.errors import InputError
@@ -73,7 +73,7 @@ class Interview:
         and `outcomes` too.
     wealth : float, optional
         The sum to invest, in the units of the domain. The prior is then that of an investor, who
-        may mind losses from there. It needs `outcomes`.
+        may mind losses from there, and some questions are bets from there. It needs `outcomes`.
     outcomes : {"wealth", "gains"}, optional
         Whether the lotteries pay final wealth, or changes to it. `describe` says which.
     currency : str, optional
@@ -142,7 +142,8 @@ class Interview:
         rng = self._rng(0, 0)
         focus = aim.focus(ends) if aim else None
         self._client = client_prior(self._investment, ends)
-        self._pool = candidates(ends, rng, focus, self._client.kink if self._client else None)
+        savings = self._client.kink if self._client else None
+        self._pool = candidates(ends, rng, focus, savings)
         if self._client and not isinstance(prior, Learned):
             shape = shape or "concave"
         keywords = interview_keywords(self._client, prior, shape=shape)
@@ -154,7 +155,8 @@ class Interview:
         safer_pays_more = self._candidates.design @ (self._candidates.grid - ends.low) > 0
         self._easy_rows = np.flatnonzero(safer_pays_more | (self._client is None))
         self._start = Particles.drawn(joint, rng)
-        self._goal = BestPortfolio.on(joint, aim, rng) if aim else WholeCurve.on(self.domain)
+        unaimed = WholeCurve.on(ends) if savings is None else NearSavings.on(ends, savings)
+        self._goal = BestPortfolio.on(joint, aim, rng) if aim else unaimed
 
         self._steps: list[_Step] = []
         self._pending: Question | None = None
