@@ -75,7 +75,8 @@ class Particles:
     def updated(self, answers: Trials, rng: np.random.Generator) -> Self:
         """The posterior after some answers, of which these particles have seen all but the last."""
         news = self.prior.model.log_likelihood(self.people.values, answers[-1:])[:, 0]
-        forecast = special.logsumexp(news, b=self.weights) + answers.counts[-1] * np.log(2)
+        forecast = special.logsumexp(news + special.log_softmax(self.log_weights))
+        forecast += answers.counts[-1] * np.log(2)
         after = replace(
             self, log_weights=self.log_weights + news, evidence=self.evidence + float(forecast)
         )
