@@ -152,7 +152,7 @@ def simulated(questions, rng, people=20):
     return vb.read_choices(pd.concat(tables))
 
 
-def coverage(runs=200):
+def coverage(runs=400):
     everyone = study("andersen2008")
     fullest = max(everyone.rows_by_person().values(), key=len)
     rows = []

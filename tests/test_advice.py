@@ -200,6 +200,8 @@ def test_a_fit_remembers_the_investment_for_a_dated_page(mle, tmp_path, monkeypa
     assert "give --wealth" in capsys.readouterr().err
     with pytest.raises(vb.InputError, match="portfolio= is a Fit"):
         vb.write_client_report(fit, "page.html")
+    with pytest.raises(vb.InputError, match=r"name it \.html, not 'page\.pdf'"):
+        vb.write_client_report(vb.optimize_portfolio(fit, **AIM), "page.pdf")
 
 
 @pytest.mark.slow

@@ -87,3 +87,11 @@ def test_the_interval_allows_for_picking_the_luckiest_asset(mle):
         chosen.append(best.history_interval.lower)
         given.append(same.history_interval.lower)
     assert np.median(chosen) < 50 and np.less(chosen, given).all()
+
+
+@pytest.mark.parametrize("criterion", ["tail", "worst-case"])
+def test_so_does_that_of_a_cautious_criterion(posterior, criterion):
+    returns = vb.read_returns(np.random.default_rng(0).normal(0.003, 0.04, (60, 12)), horizon=6)
+    best = vb.optimize_portfolio(posterior, returns, **INVEST, criterion=criterion)
+    same = vb.score_portfolio(posterior, returns, weights=best.weights, **INVEST)
+    assert best.history_interval.upper < same.history_interval.upper - 0.5

@@ -229,3 +229,15 @@ def test_a_run_that_is_cut_short_is_flagged_and_no_one_is_sampled_again(monkeypa
         assert rows.loc[who, f"{name} upper"] == fit.summary([outcome])["upper"][name]
     assert rough.predict(rough[3].choices) == pytest.approx(rough[3].predict())
     assert rough.groups["2"] is rough.groups[2.0] and "3" not in rough.groups
+
+
+@flags_allowed
+def test_a_familys_typical_curve_and_spread_are_not_swayed_by_an_extreme_person(tmp_path):
+    truth = [("all", 1.0), ("all", 1.0), ("all", 0.1)]
+    population = vb.fit_population(simulated(truth), family="cara", seed=1, progress=False)
+    population.typical.save(tmp_path / "typical.nc")
+    typical, table = vb.load(tmp_path / "typical.nc"), population.summary()
+    rows = [*table.filter(like="u(", axis=0).index, "a"]
+    ends = ["lower", "upper"]
+    assert typical.summary().loc[rows, ends].to_numpy() == pytest.approx(table.loc[rows, ends])
+    assert (population.spread().filter(like="u(", axis=0)["upper"] <= 0.5).all()

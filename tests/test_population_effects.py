@@ -245,3 +245,12 @@ def test_tables_of_people_have_errors_and_likelihoods_and_go_to_latex(population
     assert table["log-likelihood"][1] == population[1].log_likelihood
     for one in (table, population.spread(), population.typical.summary()):
         assert r"90\% credible interval" in one.to_latex()
+
+
+def test_a_continuous_effect_is_drawn_for_the_change_that_its_row_names(study):
+    aged = study.with_columns(pd.DataFrame({"age": 20 + 10 * (study.column("person") % 2)}))
+    population = vb.fit_population(aged, formula="age", family="crra", seed=1, progress=False)
+    panels = vb.plot_effects(population).axes
+    assert panels[0].get_yticklabels()[0].get_text() == "age: 20 to 30"
+    drawn = panels[-1].collections[0].get_offsets()[0, 0]
+    assert drawn == pytest.approx(10 * population.effects().loc[("age", "r"), "estimate"])

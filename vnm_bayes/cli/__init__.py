@@ -50,6 +50,7 @@ def in_options(message: object, arguments: Namespace) -> str:
     text = for_commands(str(message).partition(":")[0], str(message))
     text = text.replace("See each fit's flags, or to_frame().", "The report says who, and why.")
     text = re.sub(r"read_returns\(\.\.\., (.*?)\)", r"\1", text)
+    text = text.replace("domain=(low, high)", "--domain LOW HIGH")
     text = text.replace("date=False", "--no-date")
     text = text.replace("date=['year', 'month']", "--date year,month")
     text = text.replace("codes={1: 'A', 0: 'B', -1: None}", "--codes 1=A,0=B,-1=")

@@ -58,7 +58,7 @@ def run(arguments: Namespace) -> None:
     Wording(arguments.currency)  # refuses a bad one before anything is written
     returns, fit = returns_from(arguments), _fit(arguments)
     portfolio = _portfolio(arguments, fit, returns)
-    say(fit, returns, portfolio, portfolio.alternatives())
+    say(fit, returns, portfolio, portfolio.alternatives().dropna(how="all"))
     if arguments.out:
         table = portfolio.summary().assign(holding_period=portfolio.holding_period)
         write_csv(table.reset_index(), arguments.out)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 import vnm_bayes as vb
 from vnm_bayes.cli.destinations import ResultFolder
 from vnm_bayes.cli.output import say, write_csv
-from vnm_bayes.plots.populations import draw_effects
+from vnm_bayes.plots.populations import comparable_effects, draw_effects
 from vnm_bayes.population.members import formula_of
 from vnm_bayes.population.regressors import Regressors
 from vnm_bayes.report.pages import write_study
@@ -34,7 +34,7 @@ def run(
         sections = _sections(population, arguments.baseline, shown)
         if population.uncertainty.regressors.terms:
             effects = Figure(layout="constrained")
-            draw_effects(population.effects(baseline=arguments.baseline, **shown), effects, 2)
+            draw_effects(comparable_effects(population, arguments.baseline, **shown), effects, 2)
     if arguments.method != "bayes":
         jobs = -1 if len(choices.people) >= PARALLEL else None
         fitted["MLE"] = vb.fit_each(choices, jobs=jobs, **assumptions)

@@ -281,7 +281,7 @@ class Assumptions:
                 if value["own"] not in own:
                     raise InputError(
                         f"This fit has your own {keyword}, {value['own']!r}, whose code is not "
-                        f"kept with its results. Give it again, as parts=[your_{keyword}]."
+                        f"saved. Give it again in Python, as parts=[your_{keyword}]."
                     )
                 keywords[keyword] = part = own[value["own"]]
                 if not np.allclose(part.fingerprint(), value["values"], rtol=1e-6, atol=0):

@@ -48,7 +48,7 @@ class Formula:
             arguments = ", ".join(["x", *(one.name for one in self.parameters), "xp"])
             raise InputError(
                 f"The formula of {self.name!r} failed: {error}. It must take ({arguments}), and "
-                "work on arrays, so write xp.where in place of if."
+                "work on arrays, so write xp.where in place of if, and xp.log in place of math.log."
             ) from error
 
     def __call__(self, x: Any, values: Values, xp: Library = np) -> Any:

@@ -114,7 +114,8 @@ class Model:
     def on_knots(self, knots: Floats) -> Self:
         """The same model with a free-form utility, whose value is its height at these knots."""
         lipschitz = self.utility.lipschitz if isinstance(self.utility, FreeForm) else None
-        return replace(self, utility=FreeForm(self.utility.shape, knots, lipschitz))
+        utility = FreeForm(self.utility.shape, knots, lipschitz, self.utility.parameters)
+        return replace(self, utility=utility)
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -136,7 +137,8 @@ class Model:
         names = ", ".join(one.name for one in self.parameters)
         raise InputError(
             f"{source} names {name!r}, but this model has only {names}. Check the name, or add "
-            "the part that has it, as family= or weighting= does."
+            "the part that has it, as family= or weighting= does. Those of losses, such as lambda, "
+            "need a domain with both losses and gains, and no wealth."
         )
 
     @property

@@ -18,13 +18,15 @@ from vnm_bayes.model.shapes import SHAPES, Shape, with_points
 
 @dataclass(frozen=True, eq=False)
 class FreeForm:
-    """Any piecewise-linear curve of a shape. The value ``"utility"`` has shape (..., knots)."""
+    """Any piecewise-linear curve of a shape. The value ``"utility"`` has shape (..., knots).
+
+    Where it stands for a family's curve, it keeps the family's `parameters`, for reports.
+    """
 
     shape: Shape
     knots: Floats
     lipschitz: float | None = None
-
-    parameters = ()
+    parameters: tuple[Parameter, ...] = ()
 
     def __call__(self, outcomes: Any, values: Values, xp: Library = np) -> Any:
         """u at a vector of outcomes, with shape (..., outcomes)."""

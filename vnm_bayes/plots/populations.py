@@ -1,10 +1,10 @@
 """Figures of a whole study."""
 
 from collections.abc import Hashable, Mapping
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -14,7 +14,9 @@ from vnm_bayes.errors import InputError
 from vnm_bayes.plots.curves import curve_axes, plot_utility
 from vnm_bayes.plots.style import COLOURS, legend, literal
 from vnm_bayes.population.each import Fits
+from vnm_bayes.population.effects import Change, changes_by_term
 from vnm_bayes.population.result import Population
+from vnm_bayes.result.interval import number
 
 MOST_PEOPLE = 100
 
@@ -75,6 +77,9 @@ def plot_effects(
 ) -> Figure:
     """Draw `Population.effects`, with a panel for each quantity and a row for each term.
 
+    So that terms can be compared, a continuous one is drawn for the change that its row names: from
+    the mean of the column's lower values to the mean of its upper ones.
+
     Parameters
     ----------
     population : Population
@@ -104,15 +109,28 @@ def plot_effects(
         raise InputError(
             f"Expected a Population, and got a {type(population).__name__}; call fit_population."
         )
-    table = population.effects(outcomes, baseline=baseline, stake=stake, level=level)
+    table = comparable_effects(population, baseline, outcomes=outcomes, stake=stake, level=level)
     return draw_effects(table, plt.figure(layout="constrained"), 3)
+
+
+def comparable_effects(
+    population: Population, baseline: Mapping[str, Hashable] | None, **options: Any
+) -> pd.DataFrame:
+    """`Population.effects`, each for a whole change of its columns, which its label names."""
+    table = population.effects(baseline=baseline, **options)[["estimate", "lower", "upper"]]
+    terms = changes_by_term(population.uncertainty.regressors, baseline or {})
+    scaled = {
+        _in_words(changes): table.loc[label] * np.prod([one.units for one in changes.values()])
+        for label, changes in terms.items()
+    }
+    return pd.concat(scaled, names=["term"])
 
 
 def draw_effects(table: pd.DataFrame, figure: Figure, most_columns: int) -> Figure:
     terms, quantities = (table.index.unique(name) for name in ("term", "quantity"))
     columns = min(len(quantities), most_columns)
     rows = -(-len(quantities) // columns)
-    figure.set_size_inches(3.2 * most_columns, rows * (0.9 + 0.3 * len(terms)) + 0.3)
+    figure.set_size_inches(3.2 * most_columns, rows * (0.9 + 0.35 * len(terms)) + 0.3)
     grid = figure.subplots(rows, columns, sharey=True, squeeze=False)
     places = np.arange(len(terms))
     for ax, quantity in zip(grid.flat, quantities, strict=False):
@@ -133,6 +151,14 @@ def draw_effects(table: pd.DataFrame, figure: Figure, most_columns: int) -> Figu
     grid.flat[0].set_yticks(places, [literal(term) for term in terms])
     grid.flat[0].set_ylim(len(terms) - 0.4, -0.6)
     figure.supxlabel(
-        f"Effect, with its {table.columns.name}; a hollow dot's includes 0", fontsize="medium"
+        f"Effect, with its {table.columns.name}. Hollow: that includes 0.", fontsize="medium"
     )
     return figure
+
+
+def _in_words(term: dict[str, Change]) -> str:
+    def word(value: object) -> object:
+        return number(value) if isinstance(value, float) else value
+
+    parts = (f"{name}: {word(one.before)} to {word(one.after)}" for name, one in term.items())
+    return ",\nby ".join(parts)

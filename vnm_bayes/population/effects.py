@@ -25,14 +25,19 @@ class Change(NamedTuple):
 
 def effects(posterior: PopulationDraws, measures: Measures, baseline: Setting) -> dict[str, Series]:
     """By the label of each term, as in ``age``, ``cue[regulate]`` or ``age:cue[regulate]``."""
-    regressors, found = posterior.regressors, {}
-    baseline = regressors.baselines(baseline)
+    return {
+        label: _difference(posterior, measures, changes, {})
+        for label, changes in changes_by_term(posterior.regressors, baseline).items()
+    }
+
+
+def changes_by_term(regressors: Regressors, baseline: Setting) -> dict[str, dict[str, Change]]:
+    """For each term's label, how each of its columns is changed."""
+    baseline, found = regressors.baselines(baseline), {}
     for term in regressors.terms:
         for changes in product(*(_changes(regressors, name, baseline) for name in term)):
             label = ":".join(change.label for change in changes)
-            found[label] = _difference(
-                posterior, measures, dict(zip(term, changes, strict=True)), {}
-            )
+            found[label] = dict(zip(term, changes, strict=True))
     return found
 
 

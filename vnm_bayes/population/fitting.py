@@ -15,6 +15,7 @@ from vnm_bayes.model.trials import Trials
 from vnm_bayes.model.utility import Family
 from vnm_bayes.model.weighting import Weighting
 from vnm_bayes.population.hierarchy import Hierarchy
+from vnm_bayes.population.measures import Measures
 from vnm_bayes.population.members import listed, study_model
 from vnm_bayes.population.person import answer_flags
 from vnm_bayes.population.posterior import PopulationDraws
@@ -147,16 +148,17 @@ def _infer(
 ) -> Population:
     """`fit_population` for a hierarchy on the answers in `choices`, without warnings."""
     posterior, checks, own = sample(hierarchy, draws, chains, seed, progress)
-    people, flags = hierarchy.choices.people, CRITERIA.flags(checks)
+    people, overall = hierarchy.choices.people, worst([checks, *own])
+    flags = CRITERIA.flags(overall) if CRITERIA.flags(checks) else {}
     unsettled = [person for person, one in zip(people, own, strict=True) if CRITERIA.flags(one)]
     if unsettled and not flags:
         flags |= flag("unsettled", people=listed(unsettled))
     if backwards := _reversed(hierarchy.choices, posterior):
         flags |= flag("reversed_people", people=listed(backwards))
-    floor = hierarchy.prior.floor
-    if floor * np.median(posterior.typical({}).sample.values["precision"]) > 0.6:
+    floor, measures = hierarchy.prior.floor, Measures.of(hierarchy.prior.model, hierarchy.choices)
+    if floor * np.median(posterior.summary({}, measures).get("precision", 0)) > 0.6:
         flags |= flag("noiseless", floor=floor)
-    return Population(choices, by, posterior, flags, worst([checks, *own]), progress)
+    return Population(choices, by, posterior, flags, overall, progress)
 
 
 def _reversed(answers: Choices, posterior: PopulationDraws) -> list[Hashable]:

@@ -11,10 +11,12 @@ from scipy import special
 
 from vnm_bayes.arrays import Floats, Indices
 from vnm_bayes.model.parameter import Values
+from vnm_bayes.model.preferences import Preferences
 from vnm_bayes.population.hierarchy import State
 from vnm_bayes.population.measures import Measures
-from vnm_bayes.population.posterior import PopulationDraws, Series
+from vnm_bayes.population.posterior import PopulationDraws, Series, Setting, typical_of
 from vnm_bayes.population.regressors import Regressors, Rows
+from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.summary import named_outcomes
 
 
@@ -42,6 +44,10 @@ class GroupDraws(PopulationDraws):
                 rows, lambda one: prior.values(one)["utility"].mean(axis=1)
             )
         yield {name: value[:, None] for name, value in values.items()}
+
+    def typical(self, setting: Setting, measures: Measures) -> Draws:
+        members = self._members(self.regressors.by_person(setting))
+        return Draws(Preferences(self.prior.model, self._by_draw(typical_of, members)), self.prior)
 
     def spread(self, measures: Measures) -> Series:
         model, outcomes = self.prior.model, np.array(measures.outcomes)

@@ -53,15 +53,25 @@ class Measures:
 
     def __call__(self, values: Values) -> dict[str, Floats]:
         """Each measure of a stack of people."""
-        heights = self.model.utility(self._coarse.utility.knots, values)
-        heights = np.broadcast_to(heights, (*values["precision"].shape, heights.shape[-1]))
-        people, found = Preferences(self._coarse, {**values, "utility": heights}), {}
+        people, found = Preferences(self.coarse, self.with_curves(values)), {}
         if not self.model.parameter("precision", "").fixed:
             span = np.diff(people.curves(np.array(self.usual)))[..., 0].clip(1e-12)
             log_odds = values["precision"] * span ** (1 - values.get("context", 0))
             found = {"precision": values["precision"], "noise": np.ptp(self.usual) / log_odds}
         found |= {name: quantity(people) for name, quantity in self._quantities.items()}
         return found | {name: values[name] for name in self.model.reported}
+
+    def with_curves(self, values: Values) -> Values:
+        """A stack of people, with their utility at the knots of the `coarse` model."""
+        heights = self.model.utility(self.coarse.utility.knots, values)
+        shape = (*values["precision"].shape, heights.shape[-1])
+        return {**values, "utility": np.broadcast_to(heights, shape)}
+
+    def deviation_limit(self, name: str) -> float:
+        """A standard deviation is at most half the range of its quantity."""
+        if name.startswith("u("):
+            return 0.5
+        return self._domain.width / 2 if name == "certainty equivalent" else np.inf
 
     def bounded(self, name: str, values: Floats) -> Floats:
         """Loss aversion is infinite beyond the domain; here it stops at the domain's end."""
@@ -83,7 +93,7 @@ class Measures:
         )
 
     @cached_property
-    def _coarse(self) -> Model:
+    def coarse(self) -> Model:
         if self.model.free_form:
             return self.model
         knots = self.model.utility.knots

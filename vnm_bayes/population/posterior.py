@@ -68,17 +68,20 @@ class PopulationDraws:
         spread = np.linalg.cholesky(squares / len(fixed) - np.outer(centre, centre))
         return replace(self.prior, mean=self.prior.mean + root @ centre, root=root @ spread)
 
-    def typical(self, setting: Setting) -> Draws:
-        """The people's mean curve and parameters, with their median precision."""
+    def typical(self, setting: Setting, measures: Measures) -> Draws:
+        """The people's mean curve and parameters, with their median precision.
+
+        A family's curve at the mean parameters would follow the few most extreme people.
+        """
         members = self._members(self.regressors.by_person(setting))
-        values = self._by_draw(_typical, members)
-        return Draws(Preferences(self.prior.model, values), self.prior)
+        values = self._by_draw(lambda one: typical_of(measures.with_curves(one)), members)
+        return Draws(Preferences(measures.coarse, values), self.prior)
 
     def summary(self, setting: Setting, measures: Measures) -> Series:
         """The people's mean of each measure, or their median."""
         if (key := (frozenset(setting.items()), measures)) not in self._summaries:
             members = self._members(self.regressors.by_person(setting))
-            self._summaries[key] = self._by_draw(lambda one: _typical(measures(one)), members)
+            self._summaries[key] = self._by_draw(lambda one: typical_of(measures(one)), members)
         return self._summaries[key]
 
     def spread(self, measures: Measures) -> Series:
@@ -99,7 +102,10 @@ class PopulationDraws:
             # From the people's deviation to that of the population of which they are a sample.
             *shape, count = self.state.deviations.shape[:3]
             ratios = np.sqrt((count - 1) / np.random.default_rng(0).chisquare(count - 1, shape))
-            self._summaries[measures] = {name: one * ratios for name, one in found.items()}
+            self._summaries[measures] = {
+                name: np.minimum(one * ratios, measures.deviation_limit(name))
+                for name, one in found.items()
+            }
         return self._summaries[measures]
 
     def _members(self, rows: Rows) -> Iterator[Values]:
@@ -131,7 +137,7 @@ class PopulationDraws:
         return draws.mean(axis=0), products, self.state.covariance.mean(axis=(0, 1))
 
 
-def _typical(members: Values) -> Series:
+def typical_of(members: Values) -> Series:
     return {
         name: np.median(values, axis=1) if is_ratio(name) else values.mean(axis=1)
         for name, values in members.items()

@@ -467,7 +467,7 @@ class Population(Mapping[Hashable, Fit]):
 
     def _typical(self, setting: Setting) -> Fit:
         choices = self._answers_at(np.arange(len(self._answers)), setting).pooled()
-        draws = self.uncertainty.typical(setting)
+        draws = self.uncertainty.typical(setting, self._usual_measures)
         return Fit(TYPICAL, choices, self.assumptions, draws, self._flags, self._details)
 
     def _answers_at(self, rows: Indices, setting: Setting) -> Choices:

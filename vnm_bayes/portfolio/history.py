@@ -20,15 +20,21 @@ MOST_CURVES, MOST_SCENARIOS = 200, 10_000
 
 
 def history_interval(
-    investor: Investor, history: History, weights: Floats, *, chosen_on_it: bool
+    investor: Investor, history: History, weights: Floats, criterion: str
 ) -> Interval:
     """A basic bootstrap interval for the certainty equivalent, with the curves held fixed.
 
     Weights that were chosen on a history look better on it than they are. So they are chosen again
     on each resampled history, and their worth there is held against their worth on all together.
+    A cautious `criterion` is imitated by choosing for the curves that like the weights least.
     """
     market, judges, level = investor.market, investor.judges, investor.fit.level
     judges = Curve(judges.knots, judges.values[:: 1 + len(judges.values) // MOST_CURVES])
+    choosers = judges
+    if criterion != "expected":
+        order = equivalents(market, judges, weights).argsort()
+        choosers = Curve(judges.knots, judges.values[order[: 1 + len(order) // 10]])
+    chosen_on_it = criterion != "given"
 
     def resampled(replicate: int) -> Market:
         return _with_scenarios(
@@ -44,7 +50,7 @@ def history_interval(
 
     errors = []
     for one in map(resampled, tracked(range(REPLICATES), "Resampled histories", True)):
-        held = _chosen_again(one, judges, weights) if chosen_on_it else weights
+        held = _chosen_again(one, choosers, weights) if chosen_on_it else weights
         errors.append((equivalents(one, judges, held) - equivalents(pooled, judges, held)).mean())
     low, high = equal_tails(np.array(errors), level)
     sure = investor.worth(weights)

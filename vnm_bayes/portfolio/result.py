@@ -198,17 +198,16 @@ class Portfolio:
     def history_interval(self) -> Interval | None:
         """The certainty equivalent, with an interval for the sampling error of the returns alone.
 
-        It comes from a block bootstrap of their history, and is None if they are no history. Under
-        the criterion "expected" it allows for the weights' having been chosen on that history, so
-        it lies lower, and can even leave out the estimate.
+        It comes from a block bootstrap of their history, and is None if they are no history. Unless
+        the weights were given, it allows for their having been chosen on that history, so it lies
+        lower, and can even leave out the estimate.
 
         It is for the true worth, which an endless history would show. The worth on another history
         as short has an error of its own, and falls outside more often.
         """
         if (history := self._returns.history) is None:
             return None
-        chosen = self.criterion == "expected"
-        return history_interval(self._investor, history, self._weights, chosen_on_it=chosen)
+        return history_interval(self._investor, history, self._weights, self.criterion)
 
     def alternatives(self, *, level: float | None = None) -> pd.DataFrame:
         """Tabulate certainty equivalents beside those of cash, equal weights and the highest mean.

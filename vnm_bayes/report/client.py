@@ -3,10 +3,14 @@
 from os import PathLike
 from pathlib import Path
 
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
 from vnm_bayes.data.investment import Investment
 from vnm_bayes.design.wording import Wording
 from vnm_bayes.errors import InputError
 from vnm_bayes.plots.portfolios import plot_wealth
+from vnm_bayes.plots.style import literal
 from vnm_bayes.portfolio.investor import has_concave_rivals
 from vnm_bayes.portfolio.menu import REGRET_LEVEL
 from vnm_bayes.portfolio.result import Portfolio
@@ -48,12 +52,23 @@ def write_client_report(
         raise InputError(
             f"portfolio= is a {type(portfolio).__name__}; give what optimize_portfolio returned."
         )
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(
+            f"The client's page is HTML, so name it .html, not {Path(path).name!r}. A browser can "
+            "print it as a PDF."
+        )
     wording = Wording(Investment(currency=currency).completed_from(portfolio.fit.choices).currency)
     # Sums are rounded to about a thousandth of the wealth, as none is known any better.
     decimals = 3 - int(f"{portfolio.wealth:e}".partition("e")[2])
 
     def money(amount: float) -> str:
         return wording.money(round(amount, decimals))
+
+    def draw(ax: Axes) -> None:
+        plot_wealth(portfolio, ax=ax)
+        ax.xaxis.set_major_formatter(lambda amount, _: literal(money(amount)))
+        ax.xaxis.set_major_locator(MaxNLocator(4))
+        ax.legend(ax.lines, ["Invested", "The sure sum"], frameon=False)
 
     final = portfolio.final_wealth
     write_page(
@@ -67,5 +82,5 @@ def write_client_report(
         knows_regret=has_concave_rivals(portfolio.fit),
         loss_tail=LOSS_TAIL,
         regret_level=REGRET_LEVEL,
-        picture=picture(lambda ax: plot_wealth(portfolio, ax=ax)),
+        picture=picture(draw),
     )

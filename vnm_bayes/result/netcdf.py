@@ -89,7 +89,8 @@ def read(path: str | PathLike[str]) -> Iterator[Saved]:
         raise
     except (OSError, ValueError, LookupError, TypeError, RuntimeError) as error:
         raise InputError(
-            f"{path} is not a saved fit, or is truncated or damaged. Copy it again, or fit again."
+            f"{path} is not a saved fit, or is truncated or damaged. Give the .nc file that a fit "
+            "or an interview saved; if this is it, copy it again, or fit again."
         ) from error
 
 
