@@ -38,7 +38,7 @@ def run(arguments: Namespace) -> None:
     mle = vb.fit_mle(choices, shape="concave")
     say(mle)
 
-    say("3. Sampling the posterior (the first run on a machine compiles for about half a minute)")
+    say("3. Sampling the posterior")
     posterior = vb.fit_bayes(choices, shape="concave", seed=seed, progress=False)
     points = np.array([10_000, 25_000, 50_000])
     bands = {fit.interval_name(): fit.band(points) for fit in (mle, posterior)}

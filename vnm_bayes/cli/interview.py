@@ -47,7 +47,7 @@ def run(arguments: Namespace) -> None:
     if not interview.attentive:
         print("So far they cannot be told from guesses, and a portfolio would refuse them.")
     if finished or interview.attentive:
-        print("Fitting them; the first fit on a machine compiles for about 30 seconds.", flush=True)
+        print("Fitting them, which takes a few seconds.", flush=True)
         interview.fit().save(fit_file)
         print(f"Wrote the fit to {fit_file}, for vnm-bayes portfolio.")
 

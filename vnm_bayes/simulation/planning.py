@@ -119,6 +119,6 @@ def _design(
 
 
 def _particle_posterior(prior: JointPrior, choices: Choices, seed: int) -> Fit:
-    """The posterior as an interview keeps it, which waits for no compiler."""
+    """The posterior as an interview keeps it, which is quicker than NUTS."""
     particles = Particles.after(prior, Trials.asked(choices), np.random.default_rng(seed))
     return Fit("posterior", choices, prior.assumptions, particles.draws, {}, {})
