@@ -1,7 +1,8 @@
-// The hierarchy of fit_population(family="prospect", weighting="prelec"), non-centred.
+// The hierarchy of fit_population(family="prospect", weighting="prelec"), centred or not.
 // A person's five parameters are the two powers, lambda, gamma and the precision, all log-normal.
 // Each person's utility is computed once for each outcome, and their weight once for each tail.
 data {
+  int<lower=0, upper=1> centred;
   int people, n_outcomes, n_tails, n_branches, n_answers;
   vector[5] prior_mean, prior_deviation;
   real least_sigma, log_best, log_worst;
@@ -20,10 +21,11 @@ parameters {
   vector[5] means;
   vector<lower=0>[5] mixers, bartlett_diagonal;
   vector[10] bartlett_lower;
-  matrix[people, 5] standard;
+  matrix[people, 5] sampled;
 }
 transformed parameters {
   matrix[people, 5] normals;
+  matrix[5, 5] root;
   vector[5] deviations;
   {
     matrix[5, 5] bartlett = diag_matrix(sqrt(bartlett_diagonal));
@@ -32,9 +34,13 @@ transformed parameters {
       bartlett[(j + 1):5, j] = segment(bartlett_lower, at, 5 - j);
       at += 5 - j;
     }
-    matrix[5, 5] root = mdivide_left_tri_low(bartlett, diag_matrix(sqrt(8 * mixers)));
+    root = mdivide_left_tri_low(bartlett, diag_matrix(sqrt(8 * mixers)));
     deviations = sqrt(columns_dot_self(root))';
-    normals = rep_matrix(means', people) + standard * root;
+    if (centred) {
+      normals = sampled;
+    } else {
+      normals = rep_matrix(means', people) + sampled * root;
+    }
   }
 }
 model {
@@ -51,7 +57,12 @@ model {
       n_answers, n_branches, signs, branch, first_branch, (w[with_own] - w[without]) .* u[outcome]));
 
   means ~ std_normal();
-  to_vector(standard) ~ std_normal();
+  if (centred) {
+    matrix[people, 5] standard = mdivide_right_tri_low(normals - rep_matrix(means', people), root);
+    target += std_normal_lupdf(to_vector(standard)) - people * sum(log(diagonal(root)));
+  } else {
+    to_vector(sampled) ~ std_normal();
+  }
   // Huang and Wand's covariance, and the ceiling on the spread of precisions.
   mixers ~ gamma(0.5, 4);
   bartlett_diagonal ~ chi_square([8, 7, 6, 5, 4]');

@@ -72,18 +72,19 @@ def race(model, name):
     coefficients, covariance, deviations = population.uncertainty.state
     people = (coefficients[:, :, None] + deviations).reshape(*covariance.shape[:2], -1)
     ours = np.dstack([coefficients[:, :, 0], np.einsum("cdii->cdi", covariance) ** 0.5, people])
+    yield "ours", {"seconds": taken / 1000, "draws": effective(ours)}
 
     data, chains = stan_data(choices, population.uncertainty.prior), os.cpu_count()
     settings = {"iter_warmup": 500, "iter_sampling": 500, "inits": 0.5, "show_progress": False}
-    waited, fit = timed(partial(model.sample, data, chains=chains, seed=1, **settings))
-    names = ("means", "deviations", "normals")
-    theirs = np.dstack([fit.stan_variable(one).reshape(chains, 500, -1) for one in names])
-
-    apart = np.abs(ours.mean(axis=(0, 1)) - theirs.mean(axis=(0, 1))) / theirs.std(axis=(0, 1))
-    row = {"our seconds": taken / 1000, "our draws": effective(ours)}
-    row |= {"Stan's seconds": waited / 1000, "Stan's draws": effective(theirs)}
-    row["ratio"] = row["our draws"] / taken / (row["Stan's draws"] / waited)
-    return row | {"divergences": fit.divergences.sum(), "largest gap, in sd": apart.max()}
+    for form, centred in {"centred": 1, "non-centred": 0}.items():
+        given = data | {"centred": centred}
+        waited, fit = timed(partial(model.sample, given, chains=chains, seed=1, **settings))
+        names = ("means", "deviations", "normals")
+        theirs = np.dstack([fit.stan_variable(one).reshape(chains, 500, -1) for one in names])
+        apart = np.abs(ours.mean(axis=(0, 1)) - theirs.mean(axis=(0, 1))) / theirs.std(axis=(0, 1))
+        row = {"seconds": waited / 1000, "draws": effective(theirs)}
+        row["our lead"] = effective(ours) / taken / (row["draws"] / waited)
+        yield form, row | {"divergences": fit.divergences.sum(), "largest gap, in sd": apart.max()}
 
 
 if __name__ == "__main__":
@@ -96,4 +97,4 @@ if __name__ == "__main__":
         )
         vb.fit_population(study("bland2026"), **OPTIONS)
         for name in sys.argv[1:] or ("rieskamp2008", "pedroni2017"):
-            show("Effective draws, and the wait", pd.DataFrame([race(model, name)], [name]))
+            show(f"{name}: the wait, and effective draws", pd.DataFrame(dict(race(model, name))).T)
