@@ -231,15 +231,15 @@ def history(first_seed=FIRST_SEED, runs=40):
 
 
 def speed():
-    """CPU milliseconds, for 1,000 scenarios of 12 assets."""
+    """Milliseconds, for 1,000 scenarios of 12 assets."""
     investment = {"returns": vb.read_returns(market(1000, 12)), "wealth": WEALTH}
     investment["outcomes"] = "wealth"
     times, rng = {}, np.random.default_rng(0)
 
     def timed(name, call, *arguments, **options):
-        start = time.process_time()
+        start = time.perf_counter()
         result = call(*arguments, **options)
-        times.setdefault(name, []).append(1000 * (time.process_time() - start))
+        times.setdefault(name, []).append(1000 * (time.perf_counter() - start))
         return result
 
     def turn(interview, client):
@@ -257,7 +257,7 @@ def speed():
         for criterion in ("expected", "tail", "worst-case"):
             timed(criterion, vb.optimize_portfolio, fit, **investment, criterion=criterion)
     rows = {name: {"median": np.median(one), "slowest": max(one)} for name, one in times.items()}
-    show("CPU milliseconds", pd.DataFrame(rows).T)
+    show("Milliseconds", pd.DataFrame(rows).T)
 
 
 if __name__ == "__main__":

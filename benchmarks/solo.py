@@ -46,6 +46,9 @@ def calls(answers, outcomes, folder):
         "random_questions, simulate": lambda: person("linear", answers),
         "fit_mle, probit": lambda: vb.fit_mle(choices, noise="probit"),
         "fit_mle, prelec, and summary": lambda: vb.fit_mle(choices, weighting="prelec").summary(),
+        "fit_mle, and its band at 50 points": lambda: vb.fit_mle(choices, shape="concave").band(
+            np.linspace(0, TOP, 52)[1:-1]
+        ),
         "fit_bayes": lambda: vb.fit_bayes(choices, seed=1, progress=False),
         "pymc_model": lambda: vb.pymc_model(choices),
         "summary, of both": lambda: (fit.summary(), draws.summary()),

@@ -22,7 +22,9 @@ ALL_PARTS = {"weighting": "prelec", "lapse": True, "bias": True, "context": True
 # By label: the file, and the keywords of its fit.
 CASES = {name: (name, {}) for name in ("bland2026", *STUDIES, "pedroni2017")} | {
     "andersen2008": ("andersen2008", {"formula": "female"}),
-    "frydman_jin2022": ("frydman_jin2022", {"by": "high"}),
+    "frydman_jin2022": ("frydman_jin2022", {}),
+    "frydman_jin2022 paired": ("frydman_jin2022", {"by": "high"}),
+    "frydman_jin2022 paired crra": ("frydman_jin2022", {"by": "high", "family": "crra"}),
     "garcia2022 concave": ("garcia2022", {"shape": "concave"}),
     "rieskamp2008 all parts": ("rieskamp2008", ALL_PARTS),
     "zhou_hey2018 all parts": ("zhou_hey2018", ALL_PARTS),
@@ -90,7 +92,7 @@ def seeds():
 
 
 def published():
-    for label in chosen(["frydman_jin2022", "andersen2008"]):
+    for label in chosen(["frydman_jin2022 paired", "frydman_jin2022 paired crra", "andersen2008"]):
         show(label, fitted(label)[0].effects())
     for label in chosen(["tom2007"]):
         ratios = fitted(label)[0].to_frame(stake=10)["loss aversion at 10"]

@@ -241,3 +241,13 @@ def test_a_familys_typical_curve_and_spread_are_not_swayed_by_an_extreme_person(
     ends = ["lower", "upper"]
     assert typical.summary().loc[rows, ends].to_numpy() == pytest.approx(table.loc[rows, ends])
     assert (population.spread().filter(like="u(", axis=0)["upper"] <= 0.5).all()
+
+
+def test_chains_that_stay_apart_are_given_up_long_before_the_limit(monkeypatch):
+    def apart(series):
+        return {"draws": 500, "r_hat": 1.5, "ess": 5.0}
+
+    monkeypatch.setattr("vnm_bayes.population.sampling.convergence", apart)
+    with pytest.warns(vb.VnmBayesWarning, match="R-hat 1.500"):
+        stuck = fitted(simulated(powers({1: 0.8}, 3), 20), chains=2)
+    assert 12_000 < stuck.details["sweeps"] < 13_000

@@ -24,6 +24,8 @@ DRAWS = 250
 # A run that fails its checks grows, up to so many sweeps a chain. A large study stops sooner: when
 # its sweeps times its density's `work` reach `MOST_WORK`, which takes a chain about five minutes.
 MOST_SWEEPS, MOST_WORK = 100_000, 2.5e11
+# Chains with under so many effective draws, at so many times their first length, will not meet.
+APART, PATIENCE = 12, 8
 
 type Checks = dict[str, Any]
 
@@ -36,7 +38,7 @@ def sample(
 
     density, draws, people = StudyDensity(hierarchy), draws or DRAWS, hierarchy.shape[0]
     measures = Measures.of(hierarchy.prior.model, hierarchy.choices)
-    length = max(1500 + 3 * people, 6 * draws)
+    first = length = max(1500 + 3 * people, 6 * draws)
     most = min(max(MOST_WORK / density.work, 2 * length), MOST_SWEEPS) * draws / DRAWS
     # The chains are the threads; more inside the matrix products would only contend with them.
     with threadpool_limits(1):
@@ -45,10 +47,11 @@ def sample(
             state = _run(started, length, progress)
             posterior = PopulationDraws(hierarchy.prior, hierarchy.regressors, state)
             checks = worst(_checks(posterior, measures)) | {"seed": seed, "sweeps": length}
+            hopeless = length >= most or (length >= PATIENCE * first and checks["ess"] < APART)
             own = []
-            if length >= most or not CRITERIA.flags(checks):
+            if hopeless or not CRITERIA.flags(checks):
                 own = [checked(posterior.measured(i, measures), measures) for i in range(people)]
-            if length >= most or not CRITERIA.flags(overall := worst([checks, *own])):
+            if hopeless or not CRITERIA.flags(overall := worst([checks, *own])):
                 return posterior, checks, own
             # Effective draws grow with the length, but few are too roughly counted to rely on.
             growth = np.clip(1.2 * CRITERIA.fewest_effective / overall["ess"], 1.4, 2)
