@@ -82,15 +82,15 @@ def play(size: int, point: Any, gradient: Any, outputs: Any, program: Any) -> in
     That is the form in which nutpie calls a log density, from several threads at once.
     """
     header = numba.carray(program, HEADER, np.uint32)
-    whole = numba.carray(program, header[Field.CODE_END], np.uint32)
-    real = numba.carray(program, header[Field.CODE_END] // 2, np.float64)
-    memory = np.zeros(header[Field.MEMORY_SIZE])
-    for i in range(header[Field.N_CONSTANTS]):
-        memory[i] = real[header[Field.CONSTANTS_START] + i]
-    for i in range(header[Field.POINT_SIZE]):
-        memory[header[Field.N_CONSTANTS] + i] = point[i]
+    whole = numba.carray(program, header[Field.CODE_END.value], np.uint32)
+    real = numba.carray(program, header[Field.CODE_END.value] // 2, np.float64)
+    memory = np.zeros(header[Field.MEMORY_SIZE.value])
+    for i in range(header[Field.N_CONSTANTS.value]):
+        memory[i] = real[header[Field.CONSTANTS_START.value] + i]
+    for i in range(header[Field.POINT_SIZE.value]):
+        memory[header[Field.N_CONSTANTS.value] + i] = point[i]
 
-    for at in range(header[Field.CODE_START], header[Field.CODE_END], WIDTH):
+    for at in range(header[Field.CODE_START.value], header[Field.CODE_END.value], WIDTH):
         operation, n = whole[at], whole[at + 1]
         out, a, b = whole[at + 2], whole[at + 3], whole[at + 4]
         if operation == Operation.MULTIPLY:
@@ -169,11 +169,11 @@ def play(size: int, point: Any, gradient: Any, outputs: Any, program: Any) -> in
             memory[out] = largest
 
     check = 0.0
-    for i in range(header[Field.N_OUTPUTS]):
-        outputs[i] = memory[header[Field.OUTPUTS_START] + i]
+    for i in range(header[Field.N_OUTPUTS.value]):
+        outputs[i] = memory[header[Field.OUTPUTS_START.value] + i]
         check += outputs[i]
-    for i in range(header[Field.POINT_SIZE]):
-        gradient[i] = memory[header[Field.GRADIENT_START] + i]
+    for i in range(header[Field.POINT_SIZE.value]):
+        gradient[i] = memory[header[Field.GRADIENT_START.value] + i]
         check += gradient[i]
     return 0 if np.isfinite(check) else 3
 
