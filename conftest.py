@@ -18,7 +18,7 @@ settings.register_profile("quick", max_examples=40, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 # `pytest -m quick` runs these files, without the tests that sample.
-QUICK = "choices docstrings files golden intervals labels mle package returns surveys"
+QUICK = "choices docstrings files golden intervals mle package surveys"
 
 
 @pytest.hookimpl(tryfirst=True)
