@@ -146,7 +146,8 @@ class Tape:
             Field.POINT_SIZE: size,
         }
         chunks[0][: len(Field)] = [header[field] for field in Field]
-        return Program(np.concatenate(chunks).view(float), start + 2 * offset, start, outputs.shape)
+        data = np.concatenate(chunks).view(float)
+        return Program(data, header[Field.MEMORY_SIZE], start, outputs.shape)
 
     def _leading_to(self, outputs: Indices) -> list[Step]:
         """The steps that the outputs need."""

@@ -67,6 +67,7 @@ def _copy(row: int, sources: tuple[Floats, ...], targets: tuple[Floats, ...]) ->
             target[row, i] = source[row, i]
 
 
+# With its types stated, `sweep` reads the disk cache at once, where `compiled` can catch damage.
 VECTOR, MATRIX = float64[::1], float64[:, ::1]
 WALKER = numba.types.NamedTuple([MATRIX, MATRIX, VECTOR, MATRIX, VECTOR, VECTOR, MATRIX], Walker)
 GENERATOR = numba.typeof(np.random.default_rng())

@@ -31,10 +31,9 @@ def history_interval(
     market, judges, level = investor.market, investor.judges, investor.fit.level
     judges = Curve(judges.knots, judges.values[:: 1 + len(judges.values) // MOST_CURVES])
     choosers = judges
-    if criterion != "expected":
+    if criterion in ("tail", "worst-case"):
         order = equivalents(market, judges, weights).argsort()
         choosers = Curve(judges.knots, judges.values[order[: 1 + len(order) // 10]])
-    chosen_on_it = criterion != "given"
 
     def resampled(replicate: int) -> Market:
         return _with_scenarios(
@@ -50,7 +49,7 @@ def history_interval(
 
     errors = []
     for one in map(resampled, tracked(range(REPLICATES), "Resampled histories", True)):
-        held = _chosen_again(one, choosers, weights) if chosen_on_it else weights
+        held = weights if criterion == "given" else _chosen_again(one, choosers, weights)
         errors.append((equivalents(one, judges, held) - equivalents(pooled, judges, held)).mean())
     low, high = equal_tails(np.array(errors), level)
     sure = investor.worth(weights)
