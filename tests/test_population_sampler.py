@@ -4,17 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from reference import flags_allowed, person
-from scipy import stats
+from scipy import special, stats
 
 import vnm_bayes as vb
 from vnm_bayes.autodiff.traced import record
 from vnm_bayes.model.prior import assumed
 from vnm_bayes.model.trials import Trials
-from vnm_bayes.population import hierarchy, sampling
-from vnm_bayes.population.chain import Chain
+from vnm_bayes.population import hierarchy
 from vnm_bayes.population.density import StudyDensity
 from vnm_bayes.population.hyperparameters import Hyperparameters, start
 from vnm_bayes.population.likelihood import Likelihood
+from vnm_bayes.population.run import Run
 from vnm_bayes.population.transport import Quadratic
 
 
@@ -96,15 +96,50 @@ def test_answers_that_say_nothing_leave_the_half_t_prior(monkeypatch):
     monkeypatch.setattr(hierarchy, "CEILING", 0)
     model = model_of(small_study(2, 4), "cue", sigma=1e6)
     # Many runs of the shortest length, in which tuning would bias the draws most.
-    density = StudyDensity(model)
-    chains = [Chain(density, 100, rng) for rng in np.random.default_rng(0).spawn(16)]
-    coefficients, covariances, _ = map(np.concatenate, sampling._run(chains, 1500, False))
-    assert coefficients.std(axis=(0, 2)) == pytest.approx([1, hierarchy.EFFECT_DEVIATION], rel=0.1)
+    run = Run(model, draws=100, chains=16, seed=0, progress=False)
+    run.extend(1500)
+    coefficients, covariances, _ = map(np.concatenate, run.posterior.state)
+    deviations = np.array([1, hierarchy.EFFECT_DEVIATION])
+    for block, share in [(model.leading, 1), (slice(model.leading.start), hierarchy.FINE_SHARE)]:
+        found = coefficients[..., block].std(axis=(0, 2))
+        assert found == pytest.approx(share * deviations, rel=0.1)
     scaled = np.sqrt(covariances.diagonal(axis1=1, axis2=2)) / model.half_t_scales[model.scale_of]
     shares = 2 * stats.t.cdf(scaled, hierarchy.DEGREES) - 1
     for block in (model.leading, slice(-4, None)):
         quartiles = np.quantile(shares[:, block], [0.25, 0.5, 0.75])
         assert quartiles == pytest.approx([0.25, 0.5, 0.75], abs=0.07)
+
+
+def test_a_wild_start_does_not_freeze_the_population():
+    run = Run(model_of(small_study(), "1", family="crra"), 100, chains=2, seed=0, progress=False)
+    wild = run.chains[0]
+    wild.curvatures.append(1e16 * np.eye(len(wild.walker.momentum)))
+    run.extend(1500)
+    frozen, usual = run.posterior.state.coefficients.std(axis=1)
+    assert frozen == pytest.approx(usual, rel=0.4)
+
+
+def test_more_steps_draw_a_person_from_their_posterior_in_each_population():
+    """Against quadrature, as a person has only one unknown."""
+    model = model_of(small_study(), "1", family="crra", sigma=0.05)
+    run = Run(model, draws=200, chains=2, seed=0, progress=False)
+    run.extend(1500)
+    before = run.posterior
+    for chain in run.chains:
+        for _, _, people in chain.record:
+            people[2] = people[2].round()
+    run.refresh([0, 2], 100)
+    after = run.posterior
+    assert np.array_equal(after.state.coefficients, before.state.coefficients)
+    assert np.array_equal(after.normals(1), before.normals(1))
+
+    grid = np.linspace(-5, 5, 4001)
+    trials = Trials.asked(model.choices.select(person=2))
+    logs = model.prior.model.log_likelihood(model.prior.values(grid[:, None]), trials).sum(axis=-1)
+    means, variances = (part.reshape(-1, 1) for part in after.state[:2])
+    weights = special.softmax(logs + stats.norm.logpdf(grid, means, variances**0.5), axis=1)
+    shares = (weights * (grid < after.normals(2).reshape(-1, 1))).sum(axis=1)
+    assert stats.kstest(shares, "uniform").pvalue > 0.001
 
 
 @pytest.mark.slow

@@ -1,11 +1,13 @@
 """One Markov chain on a population: its start, its tuning, and its record."""
 
-from collections import deque
+from collections import defaultdict, deque
+from collections.abc import Iterator
 
 import numpy as np
 
 from vnm_bayes.arrays import Floats, matvec
 from vnm_bayes.autodiff.kernel import play
+from vnm_bayes.autodiff.tape import Program
 from vnm_bayes.population.density import StudyDensity
 from vnm_bayes.population.hierarchy import State
 from vnm_bayes.population.hyperparameters import Hyperparameters, prior_masses, start
@@ -15,15 +17,32 @@ from vnm_bayes.population.transport import Quadratic
 # The first share of a run is left out of its draws, however long it grows.
 WARM_UP = 0.2
 # A chain is tuned again each time it has grown by this factor, so ever more rarely (Chimisov,
-# Łatuszyński and Roberts, 2018). Each time, what is new has this share in the averages.
-RETUNING, NEW_SHARE = 1.12, 0.12
+# Łatuszyński and Roberts, 2018).
+RETUNING = 1.12
 # The share of steps that are rejected. Each reverses a momentum, so there must be few.
 REJECTION = 0.03
 # With unit masses that suit a normal target, leapfrog steps are unstable from 2.
 LONGEST_STEP = 1.3
-# Far from the posterior, steps are bolder, averages forget faster, and momentum does not last.
-# All that fades over so many sweeps.
+# Far from the posterior, steps are bolder and momentum does not last. That fades over so
+# many sweeps.
 YOUTH = 600
+
+
+class RecentMean:
+    """The mean over the last half to three quarters of a run.
+
+    What came before is dropped, not faded: at the start, curvatures can be 1e13 times too large.
+    """
+
+    def __init__(self) -> None:
+        self.since = 0
+        self.older = self.newer = (np.zeros(()), 0)
+
+    def update(self, value: Floats, sweeps: int) -> Floats:
+        if sweeps >= 2 * self.since:
+            self.since, self.older, self.newer = sweeps, self.newer, (np.zeros(()), 0)
+        self.newer = self.newer[0] + value, self.newer[1] + 1
+        return (self.older[0] + self.newer[0]) / (self.older[1] + self.newer[1])
 
 
 class Chain:
@@ -32,42 +51,54 @@ class Chain:
     def __init__(self, density: StudyDensity, draws: int, rng: np.random.Generator) -> None:
         self.density, self.draws, self.rng = density, draws, rng
         position, people = start(density.hierarchy, rng)
-        count, split = len(people), len(position)
-        self.walker = Walker(
-            point=np.tile(np.append(position, np.zeros(people.shape[1])), (count, 1)),
-            found=np.column_stack([np.zeros(count), people]),
-            momentum=np.zeros(split),
-            momenta=np.zeros_like(people),
-            levels=rng.uniform(-1, 1, count + 1),
-            sizes=np.full(count + 1, 0.3),
-            mass_root=np.eye(split),
-        )
-        self.averages: dict[str, Floats] = {}
+        point = np.tile(np.append(position, np.zeros(people.shape[1])), (len(people), 1))
+        self.walker = Walker.at(point, people, np.full(len(people) + 1, 0.3), rng)
+        self.means: dict[str, RecentMean] = defaultdict(RecentMean)
         self.record: deque[tuple[int, Floats, np.ndarray]] = deque()
-        self.sweeps, self.tuned, self.chances = 0, 0, np.zeros(count + 1)
+        self.sweeps, self.tuned, self.chances = 0, 0, np.zeros(len(people) + 1)
         self.curvatures: list[Floats] = []
         self._learn_quadratics()
         self._sweep(0)
         self._learn_mass()
 
-    def advance(self) -> None:
-        """Sweep until the next state that is worth recording."""
-        self._sweep(max(int(self.sweeps * (1 - WARM_UP) / self.draws), 2))
-        people = self.walker.found[:, 1:].astype(np.float32)
-        self.record.append((self.sweeps, self._position.copy(), people))
-        while self.record[0][0] < WARM_UP * self.sweeps:
-            self.record.popleft()
-        if self.sweeps >= RETUNING * self.tuned + 4:
-            self._tune_sizes()
-            self._learn_quadratics()
-            self._learn_mass()
+    def extend(self, length: int) -> Iterator[int]:
+        """Grow to so many sweeps. Yields how many it has made, at each state that it records."""
+        while (before := self.sweeps) < length:
+            self._sweep(max(int(self.sweeps * (1 - WARM_UP) / self.draws), 2))
+            people = self.walker.found[:, 1:].astype(np.float32)
+            self.record.append((self.sweeps, self._position.copy(), people))
+            while self.record[0][0] < WARM_UP * self.sweeps:
+                self.record.popleft()
+            if self.sweeps >= RETUNING * self.tuned + 4:
+                self._tune_sizes()
+                self._learn_quadratics()
+                self._learn_mass()
+            yield min(self.sweeps, length) - before
+
+    def refresh(self, laggards: StudyDensity, steps: int) -> Iterator[int]:
+        """Move some people on in each draw, with its population held. Yields 1 for each.
+
+        A draw from the posterior stays one, and their draws become less alike.
+        """
+        members, programs = laggards.members, laggards.programs(self.quadratic)
+        for position, people in self._draws():
+            point = laggards.point(position, people[members], self.quadratic)
+            # They may lag because they were somewhere too curved for their usual steps.
+            sizes = self.walker.sizes[np.append(members, -1)] * self.rng.uniform(0.3, 1)
+            walker = Walker.at(point, people[members], sizes, self.rng)
+            self._move(laggards, programs, walker, steps, held=True)
+            people[members] = walker.found[:, 1:]
+            yield 1
 
     def states(self) -> State:
-        """The draws, evenly spaced."""
+        positions, people = map(np.array, zip(*self._draws(), strict=True))
+        return Hyperparameters(self.density.hierarchy, positions.T).state(people)
+
+    def _draws(self) -> list[tuple[Floats, np.ndarray]]:
+        """The position and the people, at even times."""
         times = np.array([one[0] for one in self.record])
         chosen = times.searchsorted(np.linspace(times[0], times[-1], self.draws))
-        positions, people = (np.array([self.record[i][part] for i in chosen]) for part in (1, 2))
-        return Hyperparameters(self.density.hierarchy, positions.T).state(people)
+        return [self.record[index][1:] for index in chosen]
 
     @property
     def _position(self) -> Floats:
@@ -78,13 +109,17 @@ class Chain:
         return min(self.sweeps / YOUTH, 1)
 
     def _sweep(self, count: int) -> None:
-        programs = np.array([one.data.ctypes.data for one in self.programs])
-        starts = np.array([members[0] for members in self.density.batches])
-        # A run is long only if its ridges are, and then momentum should last longer.
-        kept = 1 - 1 / (1 + 1.2 * self.sweeps**0.5 * self._maturity)
-        chances, gradient = sweep(play.ctypes, programs, starts, self.walker, count, kept, self.rng)
+        chances, gradient = self._move(self.density, self.programs, self.walker, count, held=False)
         self.sweeps, self.chances = self.sweeps + count, self.chances + chances
         self.curvatures.append(self.density.curvature(self._position, gradient))
+
+    def _move(
+        self, density: StudyDensity, programs: list[Program], walker: Walker, count: int, held: bool
+    ) -> tuple[Floats, Floats]:
+        addresses = np.array([one.data.ctypes.data for one in programs])
+        # A run is long only if its ridges are, and then momentum should last longer.
+        kept = 1 - 1 / (1 + 1.2 * self.sweeps**0.5 * self._maturity)
+        return sweep(play.ctypes, addresses, density.starts, walker, count, kept, held, self.rng)
 
     def _tune_sizes(self) -> None:
         """Rejections grow as the cube of the step size."""
@@ -100,9 +135,9 @@ class Chain:
         information = self._average("information", information)
         centres = self._average("people", people)
         linear = self._average("scores", scores) + matvec(information, centres)
-        quadratic = Quadratic(information.T, linear.T)
-        self.walker.point[:] = self.density.point(self._position, people, quadratic)
-        self.programs = self.density.programs(quadratic)
+        self.quadratic = Quadratic(information.T, linear.T)
+        self.walker.point[:] = self.density.point(self._position, people, self.quadratic)
+        self.programs = self.density.programs(self.quadratic)
 
     def _learn_mass(self) -> None:
         mass = self._average("mass", np.mean(self.curvatures, axis=0))
@@ -111,6 +146,4 @@ class Chain:
         self.walker.mass_root[:] = np.linalg.inv(np.linalg.cholesky(mass))
 
     def _average(self, name: str, value: Floats) -> Floats:
-        share = 0.7 * (NEW_SHARE / 0.7) ** self._maturity
-        self.averages[name] = (1 - share) * self.averages.get(name, value) + share * value
-        return self.averages[name]
+        return self.means[name].update(value, self.sweeps)

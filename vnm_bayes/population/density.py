@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from vnm_bayes.arrays import Floats
+from vnm_bayes.arrays import Floats, Indices
 from vnm_bayes.autodiff.tape import Program
 from vnm_bayes.autodiff.traced import record
 from vnm_bayes.model.parameter import Library
@@ -25,12 +25,17 @@ LARGEST_TRANSPORT = 52
 
 
 class StudyDensity:
-    """Its programs write a row for each person: their term, and then their own coefficients."""
+    """The terms of some `members`, in rising order; by default, of everyone.
 
-    def __init__(self, hierarchy: Hierarchy) -> None:
+    Its programs write a row for each: their term, and then their own coefficients.
+    """
+
+    def __init__(self, hierarchy: Hierarchy, members: Indices | None = None) -> None:
         self.hierarchy, (count, width, size) = hierarchy, hierarchy.shape
-        self.likelihood = Likelihood(hierarchy, np.arange(count))
-        self.batches = np.split(np.arange(count), range(BATCH, count, BATCH))
+        self.members = np.arange(count) if members is None else members
+        self.likelihood = Likelihood(hierarchy, self.members)
+        self.starts = np.arange(0, len(self.members), BATCH)
+        self.batches = np.split(self.members, self.starts[1:])
         split = len(prior_masses(hierarchy))
         length = size * max(LARGEST_TRANSPORT // size, 1)
         self._blocks = [slice(start, start + length) for start in range(0, width * size, length)]
@@ -39,12 +44,12 @@ class StudyDensity:
         )
         self._programs = [
             record(
-                partial(self._terms, Likelihood(hierarchy, members)),
-                (len(members), split + width * size),
-                np.zeros((width * size, width * size, len(members))),
-                np.zeros((width * size, len(members))),
+                partial(self._terms, Likelihood(hierarchy, batch)),
+                (len(batch), split + width * size),
+                np.zeros((width * size, width * size, len(batch))),
+                np.zeros((width * size, len(batch))),
             )
-            for members in self.batches
+            for batch in self.batches
         ]
 
     @property
@@ -68,17 +73,16 @@ class StudyDensity:
     def programs(self, quadratic: Quadratic) -> list[Program]:
         """One for each batch."""
         return [
-            program.given(*(one[..., members] for one in quadratic))
-            for program, members in zip(self._programs, self.batches, strict=True)
+            program.given(*quadratic.of(batch))
+            for program, batch in zip(self._programs, self.batches, strict=True)
         ]
 
     def point(self, position: Floats, people: Floats, quadratic: Quadratic) -> Floats:
         population = Hyperparameters(self.hierarchy, position[:, None])
-        transports = self._transports(
-            population, population.means(self.likelihood.members), quadratic
-        )
+        means = population.means(self.members)
+        transports = self._transports(population, means, quadratic.of(self.members))
         residuals = [one.residuals(people.T[block]).T for block, one in transports]
-        return np.hstack([np.tile(position, (len(people), 1)), *residuals])
+        return np.ascontiguousarray(np.hstack([np.tile(position, (len(people), 1)), *residuals]))
 
     def _transports(
         self, population: Hyperparameters, means: Any, quadratic: Quadratic

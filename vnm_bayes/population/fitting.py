@@ -14,6 +14,7 @@ from vnm_bayes.model.prior import Prior
 from vnm_bayes.model.trials import Trials
 from vnm_bayes.model.utility import Family
 from vnm_bayes.model.weighting import Weighting
+from vnm_bayes.population.checks import CRITERIA, worst
 from vnm_bayes.population.hierarchy import Hierarchy
 from vnm_bayes.population.measures import Measures
 from vnm_bayes.population.members import listed, study_model
@@ -21,7 +22,7 @@ from vnm_bayes.population.person import answer_flags
 from vnm_bayes.population.posterior import PopulationDraws
 from vnm_bayes.population.regressors import Regressors
 from vnm_bayes.population.result import Population
-from vnm_bayes.population.sampling import CRITERIA, sample, worst
+from vnm_bayes.population.sampling import sample
 from vnm_bayes.result.flags import flag
 
 
@@ -96,7 +97,8 @@ def fit_population(
     prior : Prior, optional
         Beliefs about the typical person.
     draws : int, optional
-        How many to keep from each chain; by default, 250. The longest run allowed grows with it.
+        How many to keep from each chain; by default 250, and up to 1,000 for under 16 people. The
+        longest run allowed grows with it.
     chains : int
         How many to run.
     seed : int, optional
@@ -147,7 +149,8 @@ def _infer(
     progress: bool,
 ) -> Population:
     """`fit_population` for a hierarchy on the answers in `choices`, without warnings."""
-    posterior, checks, own = sample(hierarchy, draws, chains, seed, progress)
+    measures = Measures.of(hierarchy.prior.model, hierarchy.choices)
+    posterior, checks, own = sample(hierarchy, measures, draws, chains, seed, progress)
     people, overall = hierarchy.choices.people, worst([checks, *own])
     flags = CRITERIA.flags(overall) if CRITERIA.flags(checks) else {}
     unsettled = [person for person, one in zip(people, own, strict=True) if CRITERIA.flags(one)]
@@ -155,7 +158,7 @@ def _infer(
         flags |= flag("unsettled", people=listed(unsettled))
     if backwards := _reversed(hierarchy.choices, posterior):
         flags |= flag("reversed_people", people=listed(backwards))
-    floor, measures = hierarchy.prior.floor, Measures.of(hierarchy.prior.model, hierarchy.choices)
+    floor = hierarchy.prior.floor
     if floor * np.median(posterior.summary({}, measures).get("precision", 0)) > 0.6:
         flags |= flag("noiseless", floor=floor)
     return Population(choices, by, posterior, flags, overall, progress)

@@ -24,9 +24,11 @@ from vnm_bayes.arrays import Floats, Indices
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.joint_prior import JointPrior
+from vnm_bayes.model.knots import CELLS
 from vnm_bayes.model.links import LOGIT
 from vnm_bayes.model.parameter import Z_90, Library
 from vnm_bayes.model.prior import Prior, joint_prior, sigma_range
+from vnm_bayes.model.slopes import MonotoneSlopes
 from vnm_bayes.model.trials import Trials
 from vnm_bayes.population.regressors import Regressors
 
@@ -34,6 +36,11 @@ EFFECT_DEVIATION = 0.5
 # The half-t's degrees of freedom; and its scale for people's levels, and for their own effects.
 DEGREES, LEVEL_SCALE, EFFECT_SCALE = 4, 0.5, 0.25
 LEADING_DIRECTIONS = 4
+# A curve's fine detail is mostly personal, so its coefficients have this share of the deviation.
+# With more, a study's mean can put a step in any of several cells, and each is a mode of its own.
+FINE_SHARE = 0.5
+# A bend keeps this share of its deviation. The lift of its mean keeps its 80th percentile.
+BEND_SHARE, BEND_LIFT = 0.4, 0.5
 # On price lists, the spread would otherwise run off to where each curve is a random staircase and
 # half the people are faultless. The penalty is for each person, as the pull is.
 CEILING = 0.5
@@ -71,7 +78,7 @@ class Hierarchy:
         prior = joint_prior(beliefs, choices, assumptions)
         if prior.root[prior.place("precision")].any():
             prior = replace(prior, floor=FLOOR * sigma_range(beliefs or Prior(), choices)[0])
-        return cls(choices, regressors, _rotated(_unskewed(prior), choices))
+        return cls(choices, regressors, _rotated(_even_bends(_unskewed(prior)), choices))
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -117,8 +124,10 @@ class Hierarchy:
 
     @cached_property
     def coefficient_deviations(self) -> Floats:
-        """The prior's, for each column of the design matrix."""
-        return np.append(1, np.full(self.regressors.loadings.shape[2] - 1, EFFECT_DEVIATION))
+        """The prior's, with the coefficients' shape."""
+        columns = np.append(1, np.full(self.regressors.loadings.shape[2] - 1, EFFECT_DEVIATION))
+        fine = np.arange(self.prior.size) < self.leading.start
+        return np.outer(columns, np.where(fine, FINE_SHARE, 1))
 
 
 def _curve_size(prior: JointPrior) -> int:
@@ -142,6 +151,21 @@ def _unskewed(prior: JointPrior) -> JointPrior:
             root[place] *= (np.abs(high - low) / (2 * reach))[..., None]
             mean[place], scales[one.name] = middle, "identity"
     return replace(prior, mean=mean, root=root, scales=scales)
+
+
+def _even_bends(prior: JointPrior) -> JointPrior:
+    """The bends of a concave or convex curve vary less between people than in one person's prior.
+
+    There most are negligible and a few are large. In a population, each choice of those few would
+    be a mode. A kink at zero keeps its prior, and so does the centre of a bend that is expected.
+    """
+    if not isinstance(prior.slopes, MonotoneSlopes):
+        return prior
+    bends = np.arange(len(prior.mean))[prior.place("bends")][: CELLS - 1]
+    mean, root = prior.mean.copy(), prior.root.copy()
+    mean[bends] += np.clip(BEND_LIFT - mean[bends], 0, BEND_LIFT)
+    root[bends] *= BEND_SHARE
+    return replace(prior, mean=mean, root=root)
 
 
 def _rotated(prior: JointPrior, choices: Choices) -> JointPrior:

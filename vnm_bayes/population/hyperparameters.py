@@ -24,7 +24,7 @@ class Hyperparameters:
 
     @cached_property
     def coefficients(self) -> Any:
-        columns, size = len(self.hierarchy.coefficient_deviations), self.hierarchy.prior.size
+        columns, size = self.hierarchy.coefficient_deviations.shape
         return self.position[: columns * size].reshape(columns, size, -1)
 
     @cached_property
@@ -66,7 +66,7 @@ class Hyperparameters:
         hierarchy, degrees = self.hierarchy, DEGREES + self.hierarchy.block_sizes[:, None]
         firsts = np.unique(hierarchy.scale_of, return_index=True)[1]
         rates = DEGREES * self.precision[firsts, firsts] + hierarchy.half_t_scales[:, None] ** -2
-        standard = self.coefficients / hierarchy.coefficient_deviations[:, None, None]
+        standard = self.coefficients / hierarchy.coefficient_deviations[..., None]
         return (
             -(standard**2).sum(axis=0).sum(axis=0) / 2
             - ((degrees - 1) * self.log_scales + degrees * np.log(rates) / 2).sum(axis=0)
@@ -104,14 +104,14 @@ def _filled(diagonal: Any, places: tuple[Indices, Indices], entries: Any) -> Any
 
 def prior_masses(hierarchy: Hierarchy) -> Floats:
     """About the prior's curvature, along each coordinate of a position."""
-    coefficients = np.repeat(hierarchy.coefficient_deviations**-2, hierarchy.prior.size)
+    coefficients = hierarchy.coefficient_deviations.ravel() ** -2
     scales, correlations = map(np.ones_like, (hierarchy.half_t_scales, hierarchy.correlated[0]))
     return np.r_[coefficients, 2 * scales, DEGREES * correlations]
 
 
 def start(hierarchy: Hierarchy, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """A position, and its people's own coefficients, at random."""
-    coefficients = np.zeros((len(hierarchy.coefficient_deviations), hierarchy.prior.size))
+    coefficients = np.zeros_like(hierarchy.coefficient_deviations)
     coefficients[0] = 0.5 * rng.standard_normal(hierarchy.prior.size)
     correlations = np.zeros(len(hierarchy.correlated[0]))
     position = np.r_[coefficients.ravel(), np.log(hierarchy.half_t_scales), correlations]

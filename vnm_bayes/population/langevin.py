@@ -7,11 +7,11 @@ the pace. A rejection reverses the momentum. The uniform numbers that decide acc
 slowly, which gathers rejections together and leaves long runs between them (Neal, 2020).
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numba
 import numpy as np
-from numba import float64, int64
+from numba import boolean, float64, int64
 
 from vnm_bayes.arrays import Floats, Indices
 from vnm_bayes.autodiff.kernel import compiled, play
@@ -29,6 +29,14 @@ class Walker(NamedTuple):
     levels: Floats
     sizes: Floats
     mass_root: Floats
+
+    @classmethod
+    def at(cls, point: Floats, people: Floats, sizes: Floats, rng: np.random.Generator) -> Self:
+        """With fresh momenta and levels, and unit masses."""
+        split = point.shape[1] - people.shape[1]
+        found = np.column_stack([np.zeros(len(people)), people])
+        momenta = rng.standard_normal(split), rng.standard_normal(people.shape)
+        return cls(point, found, *momenta, rng.uniform(-1, 1, len(sizes)), sizes, np.eye(split))
 
 
 @numba.njit
@@ -71,7 +79,8 @@ def _copy(row: int, sources: tuple[Floats, ...], targets: tuple[Floats, ...]) ->
 VECTOR, MATRIX = float64[::1], float64[:, ::1]
 WALKER = numba.types.NamedTuple([MATRIX, MATRIX, VECTOR, MATRIX, VECTOR, VECTOR, MATRIX], Walker)
 GENERATOR = numba.typeof(np.random.default_rng())
-SIGNATURE = numba.typeof(play.ctypes), int64[::1], int64[::1], WALKER, int64, float64, GENERATOR
+PLAY, INDICES = numba.typeof(play.ctypes), int64[::1]
+SIGNATURE = PLAY, INDICES, INDICES, WALKER, int64, float64, boolean, GENERATOR
 
 
 @compiled(numba.njit, SIGNATURE, nogil=True, error_model="numpy")
@@ -82,12 +91,13 @@ def sweep(
     walker: Walker,
     count: int,
     kept: float,
+    held: bool,
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
     """Sweep so many times. Return the sums of the chances of acceptance, and the last gradient.
 
     `programs` has the address of each batch's, and `starts` its first row. `kept` is the share of
-    momentum that lasts from one sweep to the next.
+    momentum that lasts from one sweep to the next. If the population is `held`, only people move.
     """
     point, found, momentum, momenta, levels, sizes, mass_root = walker
     (people, width), split = momenta.shape, len(momentum)
@@ -102,24 +112,25 @@ def sweep(
             # A step that is sometimes short frees a chain from a place more curved than the rest.
             steps[row] = sizes[row] * np.sqrt(rng.random())
 
-        for i in range(split):
-            momentum[i] = kept * momentum[i] + fresh * rng.standard_normal()
-        step = steps[people]
-        pushed = momentum + step / 2 * _force(mass_root, gradient)
-        shift = pushed @ mass_root
-        for row in range(people):
-            for i in range(split + width):
-                proposal[row, i] = point[row, i] + (step * shift[i] if i < split else 0.0)
-        _evaluate(play, programs, starts, proposal, its_found, its_gradient)
-        pushed += step / 2 * _force(mass_root, its_gradient)
-        gain = float(momentum @ momentum - pushed @ pushed) / 2
-        for row in range(people):
-            gain += its_found[row, 0] - found[row, 0]
-        accepted = _accepts(gain, people, levels, chances)
-        for i in range(split):
-            momentum[i] = pushed[i] if accepted else -momentum[i]
-        for row in range(people * accepted):
-            _copy(row, (proposal, its_found, its_gradient), (point, found, gradient))
+        if not held:
+            for i in range(split):
+                momentum[i] = kept * momentum[i] + fresh * rng.standard_normal()
+            step = steps[people]
+            pushed = momentum + step / 2 * _force(mass_root, gradient)
+            shift = pushed @ mass_root
+            for row in range(people):
+                for i in range(split + width):
+                    proposal[row, i] = point[row, i] + (step * shift[i] if i < split else 0.0)
+            _evaluate(play, programs, starts, proposal, its_found, its_gradient)
+            pushed += step / 2 * _force(mass_root, its_gradient)
+            gain = float(momentum @ momentum - pushed @ pushed) / 2
+            for row in range(people):
+                gain += its_found[row, 0] - found[row, 0]
+            accepted = _accepts(gain, people, levels, chances)
+            for i in range(split):
+                momentum[i] = pushed[i] if accepted else -momentum[i]
+            for row in range(people * accepted):
+                _copy(row, (proposal, its_found, its_gradient), (point, found, gradient))
 
         for row in range(people):
             _copy(row, (point,), (proposal,))

@@ -4,7 +4,7 @@ from vnm_bayes.backends import bayes
 from vnm_bayes.backends.mle import estimate
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.model.assumptions import Assumptions
-from vnm_bayes.population.sampling import CRITERIA, Checks
+from vnm_bayes.population.checks import CRITERIA, Checks
 from vnm_bayes.result.draws import Draws
 from vnm_bayes.result.fit import Fit
 

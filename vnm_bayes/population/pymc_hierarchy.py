@@ -124,7 +124,7 @@ def population_model(hierarchy: Hierarchy) -> "pm.Model":
         owners = pm.Data("owner", regressors.owners, dims="cell")
         model.add_coord("normal", range(prior.size))
 
-        deviation = hierarchy.coefficient_deviations[:, None]
+        deviation = hierarchy.coefficient_deviations
         coefficients = pm.Normal("coefficients", 0, deviation, dims=("column", "normal"))
         standard = pm.Normal("standard_deviates", dims=("person", "varying", "normal"))
         flat = standard.reshape((standard.shape[0], -1)) @ _covariance_root(hierarchy, xp).T

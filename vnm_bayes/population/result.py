@@ -23,11 +23,11 @@ from vnm_bayes.model.trials import Trials
 from vnm_bayes.parallel import tracked
 from vnm_bayes.population import tables
 from vnm_bayes.population.cells import by_cell
+from vnm_bayes.population.checks import checked
 from vnm_bayes.population.effects import effects
 from vnm_bayes.population.measures import Measures
 from vnm_bayes.population.person import member
 from vnm_bayes.population.posterior import PopulationDraws, Setting
-from vnm_bayes.population.sampling import checked
 from vnm_bayes.population.switching import multiple_switches
 from vnm_bayes.result import display
 from vnm_bayes.result.draws import Draws

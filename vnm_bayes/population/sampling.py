@@ -1,97 +1,83 @@
 """Run a population's chains until everything that is reported has settled."""
 
-import threading
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from vnm_bayes.backends.sampling import Criteria, convergence
 from vnm_bayes.parallel import tracked
-from vnm_bayes.population.density import StudyDensity
-from vnm_bayes.population.effects import effects
-from vnm_bayes.population.hierarchy import Hierarchy, State
+from vnm_bayes.population.checks import CRITERIA, Checks, checked, population_checks, settled, worst
+from vnm_bayes.population.hierarchy import Hierarchy
 from vnm_bayes.population.measures import Measures
-from vnm_bayes.population.posterior import PopulationDraws, Series
+from vnm_bayes.population.posterior import PopulationDraws
 
 if TYPE_CHECKING:
-    from vnm_bayes.population.chain import Chain
+    from vnm_bayes.population.run import Run
 
-CRITERIA = Criteria(highest_r_hat=1.05, fewest_effective=100)
-DRAWS = 250
+# Each chain's draws. A handful of people leave heavy tails, and get up to four times as many.
+DRAWS, HANDFUL = 250, 16
 # A run that fails its checks grows, up to so many sweeps a chain. A large study stops sooner: when
 # its sweeps times its density's `work` reach `MOST_WORK`, which takes a chain about five minutes.
-MOST_SWEEPS, MOST_WORK = 100_000, 2.5e11
+FIRST_SWEEPS, MOST_SWEEPS, MOST_WORK = 1500, 100_000, 2.5e11
+# A run that has taken a chain under two seconds also grows until this share of its draws are
+# effective. At 100, the end of a skewed interval can differ between seeds by a fifth of its width.
+QUICK_SWEEPS, QUICK_WORK, AMPLE_SHARE = 10_000, 1e9, 0.4
 # Chains with under so many effective draws, at so many times their first length, will not meet.
 APART, PATIENCE = 12, 8
-
-type Checks = dict[str, Any]
+# People who lag first get so many more steps in each draw. A step's overhead is that of 4 people.
+FIRST_STEPS, OVERHEAD = 30, 4
 
 
 def sample(
-    hierarchy: Hierarchy, draws: int | None, chains: int, seed: int, progress: bool
+    hierarchy: Hierarchy,
+    measures: Measures,
+    draws: int | None,
+    chains: int,
+    seed: int,
+    progress: bool,
 ) -> tuple[PopulationDraws, Checks, list[Checks]]:
     """The draws, the checks of the population's quantities, and those of each person's."""
-    from vnm_bayes.population.chain import Chain
+    from vnm_bayes.population.run import Run
 
-    density, draws, people = StudyDensity(hierarchy), draws or DRAWS, hierarchy.shape[0]
-    measures = Measures.of(hierarchy.prior.model, hierarchy.choices)
-    first = length = max(1500 + 3 * people, 6 * draws)
-    most = min(max(MOST_WORK / density.work, 2 * length), MOST_SWEEPS) * draws / DRAWS
+    people = hierarchy.shape[0]
+    draws = draws or int(DRAWS * np.clip(HANDFUL / people, 1, 4))
     # The chains are the threads; more inside the matrix products would only contend with them.
     with threadpool_limits(1):
-        started = [Chain(density, draws, rng) for rng in np.random.default_rng(seed).spawn(chains)]
+        run = Run(hierarchy, draws, chains, seed, progress)
+        first = length = max(FIRST_SWEEPS, 6 * draws)
+        most = min(max(MOST_WORK / run.density.work, 2 * length), MOST_SWEEPS) * draws / DRAWS
+        quick = min(QUICK_WORK / run.density.work, QUICK_SWEEPS, most)
         while True:
-            state = _run(started, length, progress)
-            posterior = PopulationDraws(hierarchy.prior, hierarchy.regressors, state)
-            checks = worst(_checks(posterior, measures)) | {"seed": seed, "sweeps": length}
+            run.extend(length)
+            checks, own = population_checks(run.posterior, measures), []
+            aim = AMPLE_SHARE * checks["draws"] * (length < quick)
             hopeless = length >= most or (length >= PATIENCE * first and checks["ess"] < APART)
-            own = []
-            if hopeless or not CRITERIA.flags(checks):
-                own = [checked(posterior.measured(i, measures), measures) for i in range(people)]
-            if hopeless or not CRITERIA.flags(overall := worst([checks, *own])):
-                return posterior, checks, own
+            if settled(checks, aim):
+                # Laggards may have as much work as the run took, in which each sweep has two steps.
+                own = _settle_people(run, measures, aim, budget=2 * length * people)
+                checks = population_checks(run.posterior, measures)
+            elif hopeless:
+                own = _settle_people(run, measures, aim, budget=0)
+            overall = worst([checks, *own])
+            if hopeless or settled(overall, aim):
+                return run.posterior, checks | {"seed": seed, "sweeps": length}, own
             # Effective draws grow with the length, but few are too roughly counted to rely on.
-            growth = np.clip(1.2 * CRITERIA.fewest_effective / overall["ess"], 1.4, 2)
+            growth = np.clip(1.2 * max(aim, CRITERIA.fewest_effective) / overall["ess"], 1.4, 2)
             length = int(min(length * growth, most) + 1)
 
 
-def checked(series: Series, measures: Measures) -> Checks:
-    return convergence(np.dstack([measures.bounded(name, one) for name, one in series.items()]))
+def _settle_people(run: "Run", measures: Measures, aim: float, budget: int) -> list[Checks]:
+    """Each person's checks, after up to `budget` more steps a chain for those who fail them.
 
-
-def worst(checks: list[Checks]) -> Checks:
-    r_hats, sizes = np.array([(one["r_hat"], one["ess"]) for one in checks]).T
-    return checks[0] | {"r_hat": float(r_hats.max()), "ess": float(sizes.min())}
-
-
-def _checks(posterior: PopulationDraws, measures: Measures) -> list[Checks]:
-    found = [checked(posterior.summary({}, measures), measures)]
-    found.append(checked(posterior.spread(measures), measures))
-    # An effect on loss aversion is infinite, or undefined, where that is beyond the domain.
-    changes = [one for term in effects(posterior, measures, {}).values() for one in term.values()]
-    if finite := [one for one in changes if np.isfinite(one).all()]:
-        found.append(convergence(np.dstack(finite)))
-    return found
-
-
-def _run(chains: list["Chain"], length: int, progress: bool) -> State:
-    """Extend each chain to so many sweeps, and return their draws."""
-    total, stop = sum(length - chain.sweeps for chain in chains), threading.Event()
-    bar = tracked(None, f"Sweeps, up to {length:,} a chain", progress, total)
-
-    def extend(chain: "Chain") -> State:
-        while (before := chain.sweeps) < length:
-            if stop.is_set():
-                raise CancelledError
-            chain.advance()
-            bar.update(min(chain.sweeps, length) - before)
-        return chain.states()
-
-    with bar, ThreadPoolExecutor(joblib.cpu_count()) as pool:
-        try:
-            return State._make(map(np.array, zip(*pool.map(extend, chains), strict=True)))
-        finally:
-            stop.set()
+    Among thousands, a few always lag far behind, and a longer run would make everyone wait.
+    """
+    laggards, own, steps = list(range(run.hierarchy.shape[0])), {}, FIRST_STEPS
+    while True:
+        for index in tracked(laggards, "Checking people", run.progress):
+            own[index] = checked(run.posterior.measured(index, measures), measures)
+        laggards = [index for index in laggards if not settled(own[index], aim)]
+        budget -= steps * run.draws * (len(laggards) + OVERHEAD)
+        if not laggards or budget < 0:
+            return list(own.values())
+        run.refresh(laggards, steps)
+        steps *= 3

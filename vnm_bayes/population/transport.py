@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vnm_bayes.arrays import dot
+from vnm_bayes.arrays import Indices, dot
 
 
 class Quadratic(NamedTuple):
@@ -22,6 +22,9 @@ class Quadratic(NamedTuple):
 
     information: Any
     linear: Any
+
+    def of(self, members: Indices) -> "Quadratic":
+        return Quadratic(self.information[..., members], self.linear[..., members])
 
 
 @dataclass(frozen=True, eq=False)
