@@ -231,6 +231,25 @@ def test_a_run_that_is_cut_short_is_flagged_and_no_one_is_sampled_again(monkeypa
     assert rough.groups["2"] is rough.groups[2.0] and "3" not in rough.groups
 
 
+@pytest.mark.slow
+def test_a_concave_study_settles_and_finds_each_persons_own_kink():
+    rng = np.random.default_rng(0)
+    questions, outcomes = vb.random_questions(120, 30, (0, 100), seed=0), np.arange(10, 100, 10)
+    truths = [
+        lambda x, kink=kink: (np.minimum(x, kink) + x / 2) / (kink + 50)
+        for kink in rng.uniform(20, 80, 20)
+    ]
+    tables = [
+        vb.simulate(truth, sigma=0.04, questions=questions, seed=rng).to_frame().assign(person=who)
+        for who, truth in enumerate(truths)
+    ]
+    population = fitted(vb.read_choices(pd.concat(tables)), shape="concave")
+    assert not population.flags
+    bands = pd.concat([fit.band(outcomes) for fit in population.values()])
+    expected = np.concatenate([truth(outcomes) for truth in truths])
+    assert ((bands["lower"] < expected) & (expected < bands["upper"])).mean() > 0.75
+
+
 @flags_allowed
 def test_a_familys_typical_curve_and_spread_are_not_swayed_by_an_extreme_person(tmp_path):
     truth = [("all", 1.0), ("all", 1.0), ("all", 0.1)]

@@ -119,27 +119,47 @@ def test_a_wild_start_does_not_freeze_the_population():
     assert frozen == pytest.approx(usual, rel=0.4)
 
 
-def test_more_steps_draw_a_person_from_their_posterior_in_each_population():
-    """Against quadrature, as a person has only one unknown."""
+@pytest.fixture
+def one_unknown():
+    """A run in which each person has only r, so that quadrature gives their posterior."""
     model = model_of(small_study(), "1", family="crra", sigma=0.05)
     run = Run(model, draws=200, chains=2, seed=0, progress=False)
     run.extend(1500)
-    before = run.posterior
-    for chain in run.chains:
+    return run
+
+
+def assert_from_posterior(draws, model, who, state):
+    grid = np.linspace(-5, 5, 4001)
+    trials = Trials.asked(model.choices.select(person=who))
+    logs = model.prior.model.log_likelihood(model.prior.values(grid[:, None]), trials).sum(axis=-1)
+    means, variances = (part.reshape(-1, 1) for part in state[:2])
+    weights = special.softmax(logs + stats.norm.logpdf(grid, means, variances**0.5), axis=1)
+    shares = (weights * (grid < np.reshape(draws, (-1, 1)))).sum(axis=1)
+    assert stats.kstest(shares, "uniform").pvalue > 0.001
+
+
+def test_more_steps_draw_a_person_from_their_posterior_in_each_population(one_unknown):
+    before = one_unknown.posterior
+    for chain in one_unknown.chains:
         for _, _, people in chain.record:
             people[2] = people[2].round()
-    run.refresh([0, 2], 100)
-    after = run.posterior
+    one_unknown.refresh([0, 2], 100)
+    after = one_unknown.posterior
     assert np.array_equal(after.state.coefficients, before.state.coefficients)
     assert np.array_equal(after.normals(1), before.normals(1))
+    assert_from_posterior(after.normals(2), one_unknown.hierarchy, 2, after.state)
 
-    grid = np.linspace(-5, 5, 4001)
-    trials = Trials.asked(model.choices.select(person=2))
-    logs = model.prior.model.log_likelihood(model.prior.values(grid[:, None]), trials).sum(axis=-1)
-    means, variances = (part.reshape(-1, 1) for part in after.state[:2])
-    weights = special.softmax(logs + stats.norm.logpdf(grid, means, variances**0.5), axis=1)
-    shares = (weights * (grid < after.normals(2).reshape(-1, 1))).sum(axis=1)
-    assert stats.kstest(shares, "uniform").pvalue > 0.001
+
+def test_jumps_alone_bring_a_lost_person_to_their_posterior(one_unknown):
+    chain, model, draws = one_unknown.chains[0], one_unknown.hierarchy, []
+    people = chain.walker.found[:, 1:]
+    for _ in range(300):
+        people[:] = 4
+        for _ in range(8):
+            chain._jump()
+        draws.append(people[2, 0])
+    state = Hyperparameters(model, chain._position[:, None]).state(people[None])
+    assert_from_posterior(draws, model, 2, state)
 
 
 @pytest.mark.slow

@@ -26,6 +26,8 @@ LONGEST_STEP = 1.3
 # Far from the posterior, steps are bolder and momentum does not last. That fades over so
 # many sweeps.
 YOUTH = 600
+# At each tuning, everyone is offered so many jumps.
+JUMPS = 5
 
 
 class RecentMean:
@@ -71,6 +73,7 @@ class Chain:
                 self.record.popleft()
             if self.sweeps >= RETUNING * self.tuned + 4:
                 self._tune_sizes()
+                self._jump()
                 self._learn_quadratics()
                 self._learn_mass()
             yield min(self.sweeps, length) - before
@@ -128,6 +131,19 @@ class Chain:
         excess = (count - self.chances + 0.5) / (aim * count + 0.5)
         self.walker.sizes[:] = np.minimum(self.walker.sizes * excess ** (-1 / 4), LONGEST_STEP)
         self.tuned, self.chances = self.sweeps, np.zeros_like(self.chances)
+
+    def _jump(self) -> None:
+        """Offer people fresh draws from the population, by Metropolis's rule.
+
+        A random start can leave someone on a low peak of their likelihood, which steps never leave.
+        """
+        population = Hyperparameters(self.density.hierarchy, self._position[:, None])
+        people, likelihood = self.walker.found[:, 1:], self.density.likelihood
+        current = likelihood.totals(people.copy())
+        for _ in range(JUMPS):
+            offered = likelihood.totals(strangers := population.strangers(self.rng))
+            taken = offered > current - self.rng.exponential(size=len(people))
+            people[taken], current[taken] = strangers[taken], offered[taken]
 
     def _learn_quadratics(self) -> None:
         people = self.walker.found[:, 1:].copy()

@@ -61,6 +61,12 @@ class Hyperparameters:
         squares = dot(dot(self.precision, deviations[:, None]), deviations)
         return -squares / 2 - self.log_scales[self.hierarchy.scale_of].sum(axis=0)
 
+    def strangers(self, rng: np.random.Generator) -> Floats:
+        """Everyone's own coefficients, drawn from one population without regard to any answer."""
+        means = self.means(np.arange(self.hierarchy.shape[0])).T
+        root = np.linalg.cholesky(self.covariance[..., 0])
+        return np.ascontiguousarray(means + rng.standard_normal(means.shape) @ root.T)
+
     def log_prior(self) -> Any:
         """That of the position, up to a constant. Huang and Wand's mixing is integrated out."""
         hierarchy, degrees = self.hierarchy, DEGREES + self.hierarchy.block_sizes[:, None]
@@ -115,6 +121,4 @@ def start(hierarchy: Hierarchy, rng: np.random.Generator) -> tuple[Floats, Float
     coefficients[0] = 0.5 * rng.standard_normal(hierarchy.prior.size)
     correlations = np.zeros(len(hierarchy.correlated[0]))
     position = np.r_[coefficients.ravel(), np.log(hierarchy.half_t_scales), correlations]
-    population = Hyperparameters(hierarchy, position[:, None])
-    means = population.means(np.arange(hierarchy.shape[0]))
-    return position, (means + population.scales * rng.standard_normal(means.shape)).T.copy()
+    return position, Hyperparameters(hierarchy, position[:, None]).strangers(rng)

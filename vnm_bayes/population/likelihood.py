@@ -34,6 +34,10 @@ class Likelihood:
         sums = rows_of(np.ones((len(self.trials), 1)), self._owners, len(self.members)).T.tocsr()
         return self.trials.times(sums, self._by_question(people, xp)[:, 0], xp)
 
+    def totals(self, people: Floats) -> Floats:
+        """The same for plain numbers, at compiled speed."""
+        return np.bincount(self._owners, self._program(people)[0][:, 0], len(people))
+
     def expansion(self, people: Floats) -> tuple[Floats, Floats]:
         """Each one's gradient and Fisher information."""
         trials, (found, scores) = self.trials, self._program(people)
