@@ -245,5 +245,7 @@ def test_the_command_line_scores_holdings_and_reports(mle, tmp_path, monkeypatch
     command = "portfolio fit.nc returns.csv --wealth 50 --outcomes wealth --hold stocks=0.4"
     assert main([*command.split(), "--report", "page.html"]) == 0
     assert "between 46 and 56" in (tmp_path / "page.html").read_text("utf-8")
+    assert main([*command.split(), "--out", "weights.csv", "--report", "page.pdf"]) == 1
+    assert not (tmp_path / "weights.csv").exists()
     assert main([*command.split(), "--max-loss", "0.1"]) == 1
     assert "leave out --max-loss" in capsys.readouterr().err

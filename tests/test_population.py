@@ -234,7 +234,8 @@ def test_a_run_that_is_cut_short_is_flagged_and_no_one_is_sampled_again(monkeypa
 @pytest.mark.slow
 def test_a_concave_study_settles_and_finds_each_persons_own_kink():
     rng = np.random.default_rng(0)
-    questions, outcomes = vb.random_questions(120, 30, (0, 100), seed=0), np.arange(10, 100, 10)
+    questions = vb.random_questions(120, outcomes=30, domain=(0, 100), seed=0)
+    outcomes = np.arange(10, 100, 10)
     truths = [
         lambda x, kink=kink: (np.minimum(x, kink) + x / 2) / (kink + 50)
         for kink in rng.uniform(20, 80, 20)

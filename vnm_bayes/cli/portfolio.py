@@ -10,6 +10,7 @@ from vnm_bayes.data.investment import Investment
 from vnm_bayes.design.wording import Wording
 from vnm_bayes.errors import InputError
 from vnm_bayes.portfolio.menu import MAX_REGRET
+from vnm_bayes.report.client import check_page_name
 
 READING = ("units", "horizon", "cash_rate", "weights", "assets", "date", "date_format")
 # Each limit, and each choice of goal, with its value when the option is left out.
@@ -56,6 +57,8 @@ def run(arguments: Namespace) -> None:
     outputs = [arguments.out, arguments.figure, arguments.report]
     check_outputs(outputs, [arguments.fit, arguments.returns])
     Wording(arguments.currency)  # refuses a bad one before anything is written
+    if arguments.report:
+        check_page_name(arguments.report)
     returns, fit = returns_from(arguments), _fit(arguments)
     portfolio = _portfolio(arguments, fit, returns)
     say(fit, returns, portfolio, portfolio.alternatives().dropna(how="all"))

@@ -52,7 +52,7 @@ def fit_population(
 ) -> Population:
     """Fit everyone together, so that each person's estimate borrows from the others' answers.
 
-    Each person has a curve and a precision as in `fit_bayes`. In each condition, their parameters
+    Each person has a curve and a precision much as in `fit_bayes`. In a condition, their parameters
     are ``design row @ coefficients + their own deviation``, on the prior's normal scale. A term
     that varies within people has an effect that varies between them. The run grows until everything
     reported, each person included, has an R-hat of at most 1.05 and 100 effective draws.

@@ -9,8 +9,9 @@ which the prior for one person alone is standard normal. With the `Rows` of that
 
 Every standard deviation in the covariance is half-t (Huang and Wand, 2013). The intercept's
 *leading* normals are correlated: the named parameters, and the few directions of a free-form curve
-that the questions measure best. The curve's other directions share one standard deviation. A soft
-ceiling holds the standard deviations of the curve and of the precision near or below 1.
+that the questions measure best. The curve's other directions, its *fine detail*, share one standard
+deviation, and their coefficients have a narrower prior. A soft ceiling holds the standard
+deviations of the curve and of the precision near or below 1.
 """
 
 from dataclasses import dataclass, replace

@@ -30,6 +30,14 @@ ALTERNATIVES = {
 }
 
 
+def check_page_name(path: str | PathLike[str]) -> None:
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(
+            f"The client's page is HTML, so name it .html, not {Path(path).name!r}. A browser can "
+            "print it as a PDF."
+        )
+
+
 def write_client_report(
     portfolio: Portfolio, path: str | PathLike[str], *, currency: str | None = None
 ) -> None:
@@ -52,11 +60,7 @@ def write_client_report(
         raise InputError(
             f"portfolio= is a {type(portfolio).__name__}; give what optimize_portfolio returned."
         )
-    if Path(path).suffix.lower() not in (".html", ".htm"):
-        raise InputError(
-            f"The client's page is HTML, so name it .html, not {Path(path).name!r}. A browser can "
-            "print it as a PDF."
-        )
+    check_page_name(path)
     wording = Wording(Investment(currency=currency).completed_from(portfolio.fit.choices).currency)
     # Sums are rounded to about a thousandth of the wealth, as none is known any better.
     decimals = 3 - int(f"{portfolio.wealth:e}".partition("e")[2])
