@@ -179,6 +179,30 @@ def coverage(runs=400):
     show(f"90% intervals in {runs} studies", table.groupby("of", sort=False).mean())
 
 
+def kinks(runs=10, people=20):
+    """Each person is straight but for a kink of their own, where the slope falls to a third."""
+    outcomes, rows = np.arange(10, 100, 10), []
+    for run in range(runs):
+        rng = np.random.default_rng(100 + run)
+        questions = vb.random_questions(120, outcomes=30, domain=(0, 100), seed=rng)
+        truths = [
+            lambda x, kink=kink: (np.minimum(x, kink) + x / 2) / (kink + 50)
+            for kink in rng.uniform(20, 80, people)
+        ]
+        answers = [vb.simulate(one, sigma=0.04, questions=questions, seed=rng) for one in truths]
+        tables = [one.to_frame().assign(person=who) for who, one in enumerate(answers)]
+        expected = np.concatenate([truth(outcomes) for truth in truths])
+        for shape in ("increasing", "concave"):
+            population = vb.fit_population(
+                vb.read_choices(pd.concat(tables)), shape=shape, seed=1, progress=False
+            )
+            bands = pd.concat([fit.band(outcomes) for fit in population.values()])
+            covered = (bands["lower"] < expected) & (expected < bands["upper"])
+            rows.append((shape, covered.mean()))
+    table = pd.DataFrame(rows, columns=["shape", "covered"])
+    show("People's 90% bands", table.groupby("shape").agg(["mean", "sem"]))
+
+
 if __name__ == "__main__":
     quiet()
-    run_sections(settling, scaling, seeds, published, held_out, coverage)
+    run_sections(settling, scaling, seeds, published, held_out, coverage, kinks)

@@ -232,7 +232,8 @@ def test_a_run_that_is_cut_short_is_flagged_and_no_one_is_sampled_again(monkeypa
 
 
 @pytest.mark.slow
-def test_a_concave_study_settles_and_finds_each_persons_own_kink():
+@flags_allowed
+def test_people_with_kinks_of_their_own_settle_and_gain_from_each_other():
     rng = np.random.default_rng(0)
     questions = vb.random_questions(120, outcomes=30, domain=(0, 100), seed=0)
     outcomes = np.arange(10, 100, 10)
@@ -240,14 +241,19 @@ def test_a_concave_study_settles_and_finds_each_persons_own_kink():
         lambda x, kink=kink: (np.minimum(x, kink) + x / 2) / (kink + 50)
         for kink in rng.uniform(20, 80, 20)
     ]
-    tables = [
-        vb.simulate(truth, sigma=0.04, questions=questions, seed=rng).to_frame().assign(person=who)
-        for who, truth in enumerate(truths)
-    ]
-    population = fitted(vb.read_choices(pd.concat(tables)), shape="concave")
-    assert not population.flags
-    bands = pd.concat([fit.band(outcomes) for fit in population.values()])
+    people = [vb.simulate(truth, sigma=0.04, questions=questions, seed=rng) for truth in truths]
+    study = vb.read_choices(
+        pd.concat(one.to_frame().assign(person=who) for who, one in enumerate(people))
+    )
     expected = np.concatenate([truth(outcomes) for truth in truths])
+
+    def error(fits):
+        return np.linalg.norm(np.concatenate([fit.utility(outcomes) for fit in fits]) - expected)
+
+    concave = fitted(study, shape="concave")
+    alone = [vb.fit_bayes(one, shape="concave", seed=1, progress=False) for one in people]
+    assert not concave.flags and error(concave.values()) < error(alone)
+    bands = pd.concat([fit.band(outcomes) for fit in fitted(study).values()])
     assert ((bands["lower"] < expected) & (expected < bands["upper"])).mean() > 0.75
 
 

@@ -62,7 +62,7 @@ def sample(
             if hopeless or settled(overall, aim):
                 return run.posterior, checks | {"seed": seed, "sweeps": length}, own
             # Effective draws grow with the length, but few are too roughly counted to rely on.
-            growth = np.clip(1.2 * max(aim, CRITERIA.fewest_effective) / overall["ess"], 1.4, 2)
+            growth = np.clip(1.2 * max(aim, CRITERIA.fewest_effective) / overall["ess"], 1.25, 2)
             length = int(min(length * growth, most) + 1)
 
 
