@@ -276,4 +276,4 @@ def test_chains_that_stay_apart_are_given_up_long_before_the_limit(monkeypatch):
     monkeypatch.setattr("vnm_bayes.population.checks.convergence", apart)
     with pytest.warns(vb.VnmBayesWarning, match="R-hat 1.500"):
         stuck = fitted(simulated(powers({1: 0.8}, 3), 20), draws=250, chains=2)
-    assert 12_000 < stuck.details["sweeps"] < 13_000
+    assert 48_000 <= stuck.details["sweeps"] < 49_000

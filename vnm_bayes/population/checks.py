@@ -32,8 +32,3 @@ def population_checks(posterior: PopulationDraws, measures: Measures) -> Checks:
 def worst(checks: list[Checks]) -> Checks:
     r_hats, sizes = np.array([(one["r_hat"], one["ess"]) for one in checks]).T
     return checks[0] | {"r_hat": float(r_hats.max()), "ess": float(sizes.min())}
-
-
-def settled(checks: Checks, effective: float) -> bool:
-    """Whether they meet the criteria, and with so many `effective` draws."""
-    return checks["ess"] >= effective and not CRITERIA.flags(checks)

@@ -6,7 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from vnm_bayes.parallel import tracked
-from vnm_bayes.population.checks import CRITERIA, Checks, checked, population_checks, settled, worst
+from vnm_bayes.population.checks import CRITERIA, Checks, checked, population_checks, worst
 from vnm_bayes.population.hierarchy import Hierarchy
 from vnm_bayes.population.measures import Measures
 from vnm_bayes.population.posterior import PopulationDraws
@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 
 # Each chain's draws. A handful of people leave heavy tails, and get up to four times as many.
 DRAWS, HANDFUL = 250, 16
+# A run's first length gives each person so much of the density's `work`, within these limits. So
+# it is longest for people with few answers, whose skewed intervals need the most effective draws.
+PERSON_WORK, FIRST_SWEEPS = 2e7, (1500, 6000)
 # A run that fails its checks grows, up to so many sweeps a chain. A large study stops sooner: when
-# its sweeps times its density's `work` reach `MOST_WORK`, which takes a chain about five minutes.
-FIRST_SWEEPS, MOST_SWEEPS, MOST_WORK = 1500, 100_000, 2.5e11
-# A run that has taken a chain under two seconds also grows until this share of its draws are
-# effective. At 100, the end of a skewed interval can differ between seeds by a fifth of its width.
-QUICK_SWEEPS, QUICK_WORK, AMPLE_SHARE = 10_000, 1e9, 0.4
+# its sweeps times its `work` reach `MOST_WORK`, which takes a chain about five minutes.
+MOST_SWEEPS, MOST_WORK = 100_000, 2.5e11
 # Chains with under so many effective draws, at so many times their first length, will not meet.
 APART, PATIENCE = 12, 8
 # People who lag first get so many more steps in each draw. A step's overhead is that of 4 people.
@@ -44,29 +44,28 @@ def sample(
     # The chains are the threads; more inside the matrix products would only contend with them.
     with threadpool_limits(1):
         run = Run(hierarchy, draws, chains, seed, progress)
-        first = length = max(FIRST_SWEEPS, 6 * draws)
-        most = min(max(MOST_WORK / run.density.work, 2 * length), MOST_SWEEPS) * draws / DRAWS
-        quick = min(QUICK_WORK / run.density.work, QUICK_SWEEPS, most)
+        work, more = run.density.work, draws / DRAWS
+        length = int(np.clip(PERSON_WORK * people / work, *FIRST_SWEEPS) * max(more, 1))
+        most = min(max(MOST_WORK / work, 2 * length), MOST_SWEEPS) * more
+        patience = PATIENCE * length
         while True:
             run.extend(length)
             checks, own = population_checks(run.posterior, measures), []
-            aim = AMPLE_SHARE * checks["draws"] * (length < quick)
-            hopeless = length >= most or (length >= PATIENCE * first and checks["ess"] < APART)
-            if settled(checks, aim):
+            hopeless = length >= most or (length >= patience and checks["ess"] < APART)
+            if not CRITERIA.flags(checks):
                 # Laggards may have as much work as the run took, in which each sweep has two steps.
-                own = _settle_people(run, measures, aim, budget=2 * length * people)
+                own = _settle_people(run, measures, budget=2 * length * people)
                 checks = population_checks(run.posterior, measures)
             elif hopeless:
-                own = _settle_people(run, measures, aim, budget=0)
-            overall = worst([checks, *own])
-            if hopeless or settled(overall, aim):
+                own = _settle_people(run, measures, budget=0)
+            if hopeless or not CRITERIA.flags(overall := worst([checks, *own])):
                 return run.posterior, checks | {"seed": seed, "sweeps": length}, own
             # Effective draws grow with the length, but few are too roughly counted to rely on.
-            growth = np.clip(1.2 * max(aim, CRITERIA.fewest_effective) / overall["ess"], 1.25, 2)
+            growth = np.clip(1.2 * CRITERIA.fewest_effective / overall["ess"], 1.25, 2)
             length = int(min(length * growth, most) + 1)
 
 
-def _settle_people(run: "Run", measures: Measures, aim: float, budget: int) -> list[Checks]:
+def _settle_people(run: "Run", measures: Measures, budget: int) -> list[Checks]:
     """Each person's checks, after up to `budget` more steps a chain for those who fail them.
 
     Among thousands, a few always lag far behind, and a longer run would make everyone wait.
@@ -75,7 +74,7 @@ def _settle_people(run: "Run", measures: Measures, aim: float, budget: int) -> l
     while True:
         for index in tracked(laggards, "Checking people", run.progress):
             own[index] = checked(run.posterior.measured(index, measures), measures)
-        laggards = [index for index in laggards if not settled(own[index], aim)]
+        laggards = [index for index in laggards if CRITERIA.flags(own[index])]
         budget -= steps * run.draws * (len(laggards) + OVERHEAD)
         if not laggards or budget < 0:
             return list(own.values())
