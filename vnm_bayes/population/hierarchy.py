@@ -94,8 +94,12 @@ class Hierarchy:
     @cached_property
     def scale_of(self) -> Indices:
         """The number of the standard deviation that each of a person's deviations has."""
-        own = np.maximum(np.arange(self.prior.size) - max(self.leading.start - 1, 0), 0)
-        return (own + (own[-1] + 1) * np.arange(self.shape[1])[:, None]).ravel()
+        is_new = np.ones(self.shape[1:], dtype=bool)
+        is_new[0, 1 : self.leading.start] = False
+        # An effect on the curve has only two: for the best measured direction, and for the rest.
+        # With more, each way to share people's effects among the directions would be a mode.
+        is_new[1:, 1 : max(_curve_size(self.prior) - 1, 0)] = False
+        return is_new.cumsum() - 1
 
     @cached_property
     def half_t_scales(self) -> Floats:
