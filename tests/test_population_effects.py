@@ -242,7 +242,9 @@ def test_tables_of_people_have_errors_and_likelihoods_and_go_to_latex(population
     table = population.to_frame([25])
     draws = population[1].uncertainty.sample.curves(np.array([25.0]))
     assert table["u(25) se"][1] == pytest.approx(draws.std(), rel=0.15)
-    assert table["log-likelihood"][1] == population[1].log_likelihood
+    chances = population[1].predict()
+    expected = np.log(np.where(population[1].choices.answers == 1, chances, 1 - chances)).sum()
+    assert table["log-likelihood"][1] == pytest.approx(expected)
     for one in (table, population.spread(), population.typical.summary()):
         assert r"90\% credible interval" in one.to_latex()
 

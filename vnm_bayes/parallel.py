@@ -1,7 +1,7 @@
 """Long loops, which show their progress and may run in parallel."""
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from time import monotonic
 from typing import Any
 
@@ -34,7 +34,8 @@ def tracked(steps: Iterable[Any] | None, label: str, shown: bool, total: int | N
     options = {"leave": False, "delay": 1, "disable": not shown or sys.stderr is None}
     if interactive():
         return auto.tqdm(steps, label, total, **options)
-    line = "{desc}: {n_fmt} of {total_fmt} after {elapsed}"
+    of = " of {total_fmt}" if total or isinstance(steps, Sized) else ""
+    line = "{desc}: {n_fmt}" + of + " after {elapsed}"
     return _LoggedProgress(steps, label, total, bar_format=line, **options)
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import special
 
 from vnm_bayes.arrays import Floats, Indices
 from vnm_bayes.data.choices import Choices, check_choices
@@ -19,7 +20,6 @@ from vnm_bayes.errors import InputError, check_level
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.joint_prior import JointPrior
 from vnm_bayes.model.preferences import Preferences
-from vnm_bayes.model.trials import Trials
 from vnm_bayes.parallel import tracked
 from vnm_bayes.population import tables
 from vnm_bayes.population.cells import by_cell
@@ -313,6 +313,7 @@ class Population(Mapping[Hashable, Fit]):
             A row for each person. Each quantity has its estimate, then ``lower``, ``upper`` and
             ``se``, the standard error that the interval's width implies. If there are price lists,
             ``multiple switches`` counts those in which the person switches more than once.
+            The log-likelihood is that of the probabilities from `predict`.
 
         Examples
         --------
@@ -327,8 +328,7 @@ class Population(Mapping[Hashable, Fit]):
         rows = [tables.person_row(fit, points, stake, level) for fit in people]
         table = tables.people_table(rows, self, self._switches, interval_name(Draws.kind, level))
         table = table.drop(columns=["shape", "error"])
-        if len(self.uncertainty.regressors.table) > len(self):
-            table["log-likelihood"] = _log_likelihoods(self)
+        table["log-likelihood"] = _log_likelihoods(self)
         for place, (name, column) in enumerate(self.uncertainty.regressors.between.items()):
             table.insert(place, name, column.array, allow_duplicates=True)
         return table
@@ -492,11 +492,12 @@ def draws_by_cell(
 
 
 def _log_likelihoods(population: Population) -> Floats:
-    """Each person's, at their estimate in each condition."""
-    answers, terms = population._answers, np.empty(len(population._answers))
-    for rows, draws in draws_by_cell(population, answers):
-        point = Draws(draws).point
-        terms[rows] = point.model.log_likelihood(point.values, Trials.asked(answers[rows]))
+    """Each person's. Where a posterior is skewed, its mean curve can fit worse than guessing."""
+    choices = population._answers
+    chances, shares = population.predict(choices), choices.answers
+    terms = choices.counts * (
+        special.xlogy(shares, chances) + special.xlog1py(1 - shares, -chances)
+    )
     return np.array([terms[rows].sum() for rows in population._rows])
 
 

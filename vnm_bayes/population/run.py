@@ -28,7 +28,8 @@ class Run:
         """Grow each chain to so many sweeps."""
         total = sum(length - chain.sweeps for chain in self.chains)
         tasks = [chain.extend(length) for chain in self.chains]
-        self._finish(tasks, f"Sweeps, up to {length:,} a chain", total)
+        label = "More sweeps, as the chains have not settled" if self.chains[0].sweeps else "Sweeps"
+        self._finish(tasks, label, total)
 
     def refresh(self, people: list[int], steps: int) -> None:
         """Move these people on by so many steps in each draw."""

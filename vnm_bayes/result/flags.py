@@ -51,7 +51,7 @@ MESSAGES = {
     ),
     "sampling": (
         "The sampler had trouble ({trouble}), so the bands may be off. Ask "
-        "for more draws, or compare with fit_mle."
+        "for more draws, or compare with a simpler model or with the MLE."
     ),
 }
 
