@@ -495,9 +495,8 @@ def _log_likelihoods(population: Population) -> Floats:
     """Each person's. Where a posterior is skewed, its mean curve can fit worse than guessing."""
     choices = population._answers
     chances, shares = population.predict(choices), choices.answers
-    terms = choices.counts * (
-        special.xlogy(shares, chances) + special.xlog1py(1 - shares, -chances)
-    )
+    terms = special.xlogy(shares, chances) + special.xlog1py(1 - shares, -chances)
+    terms *= choices.counts
     return np.array([terms[rows].sum() for rows in population._rows])
 
 
