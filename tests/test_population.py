@@ -274,6 +274,7 @@ def test_chains_that_stay_apart_are_given_up_long_before_the_limit(monkeypatch):
         return {"draws": 500, "r_hat": 1.5, "ess": 5.0}
 
     monkeypatch.setattr("vnm_bayes.population.checks.convergence", apart)
+    monkeypatch.setattr("vnm_bayes.population.sampling.FIRST_SWEEPS", (1500, 1500))
     with pytest.warns(vb.VnmBayesWarning, match="R-hat 1.500"):
         stuck = fitted(simulated(powers({1: 0.8}, 3), 20), draws=250, chains=2)
-    assert 48_000 <= stuck.details["sweeps"] < 49_000
+    assert 12_000 < stuck.details["sweeps"] < 13_000
