@@ -141,7 +141,7 @@ def assert_from_posterior(draws, model, who, state):
 def test_more_steps_draw_a_person_from_their_posterior_in_each_population(one_unknown):
     before = one_unknown.posterior
     for chain in one_unknown.chains:
-        for _, _, people in chain.record:
+        for _, people in chain.record:
             people[2] = people[2].round()
     one_unknown.refresh([0, 2], 100)
     after = one_unknown.posterior

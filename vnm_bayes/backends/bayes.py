@@ -187,9 +187,10 @@ def infer(
 def posterior(mle: Fit, draws: Draws, checks: dict[str, Any], criteria: Criteria) -> Fit:
     """Draws as a fit, with the flags that their checks and the MLE of the same answers call for."""
     flags = {code: mle.flags[code] for code in SHARED_FLAGS if code in mle.flags}
-    if "no_signal" in flags and draws.prior and beats_guessing(draws.prior, mle.choices):
+    scores = _some_log_likelihoods(draws, mle.choices)
+    if "no_signal" in flags and draws.prior and beats_guessing(draws.prior, mle.choices, scores):
         del flags["no_signal"]
-    flags |= _misfit(mle, draws) | criteria.flags(checks)
+    flags |= _misfit(mle, scores) | criteria.flags(checks)
     checks |= {name: mle.details[name] for name in ("clusters", "inflation") if name in mle.details}
     return Fit("posterior", mle.choices, mle.assumptions, draws, flags, checks)
 
@@ -200,12 +201,16 @@ def monitored(choices: Choices, sample: Preferences, *left_out: str) -> Floats:
     return np.dstack([np.atleast_3d(variable) for variable in variables])
 
 
-def _misfit(mle: Fit, draws: Draws) -> dict[str, str]:
-    """Flag draws that fall further below the MLE than its freedom to follow noise explains."""
-    people, trials = draws.people, draws.model.compile(mle.choices)
+def _some_log_likelihoods(draws: Draws, choices: Choices) -> Floats:
+    """Those of up to 100 draws."""
+    people, trials = draws.people, draws.model.compile(choices)
     some = people[:: 1 + people.size // min(100, 1 + 1_000_000 // len(trials))]
-    gain = mle.log_likelihood - draws.model.log_likelihood(some.values, trials).sum(axis=-1).max()
-    gain /= mle.details.get("inflation", 1)
+    return np.asarray(draws.model.log_likelihood(some.values, trials).sum(axis=-1))
+
+
+def _misfit(mle: Fit, log_likelihoods: Floats) -> dict[str, str]:
+    """Flag draws that fall further below the MLE than its freedom to follow noise explains."""
+    gain = (mle.log_likelihood - log_likelihoods.max()) / mle.details.get("inflation", 1)
     freedom = len(mle.model.parameters)
     if mle.model.free_form:
         freedom += len(mle.theta.simplified().knots)

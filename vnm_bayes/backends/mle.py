@@ -170,6 +170,15 @@ def estimate(
     return Fit("MLE", choices, assumptions, region, flags, details)
 
 
+def any_maximum(choices: Choices, assumptions: Assumptions) -> Fit:
+    """For the flags of the answers alone. Choosing among tied curves is most of an MLE's work."""
+    search, (peak, *_) = maxima(assumptions.with_formulas(), choices, {})
+    if peak.problem is not None and peak.solution is not None:
+        peak = peak._replace(solution=peak.problem.without_rounding(peak.solution))
+    region = LikelihoodRegion(search, peak, peak.value, np.empty((0, len(peak.coordinates))))
+    return Fit("MLE", choices, assumptions, region, answer_flags(region, assumptions), {})
+
+
 def mle_of(fit: Fit, assumptions: Assumptions) -> Fit:
     """The MLE of a fit's answers under some assumptions, which may be that very fit."""
     same = fit.uncertainty.kind == "profile-likelihood" and fit.assumptions == assumptions

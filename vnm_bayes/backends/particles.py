@@ -108,10 +108,14 @@ class Particles:
         return replace(moved, step_size=size, evidence=self.evidence)
 
 
-def beats_guessing(prior: JointPrior, choices: Choices) -> bool:
+def beats_guessing(prior: JointPrior, choices: Choices, log_likelihoods: Floats) -> bool:
     """A second opinion on a few answers, which a score test cannot tell from guesses.
 
-    That test has little power against an interview, most of whose questions are close calls.
+    That test has little power against an interview, most of whose questions are close calls. The
+    `log_likelihoods` are those of posterior draws.
     """
+    # The log evidence is their mean less a divergence, so this spares most guessers the particles.
+    if log_likelihoods.mean() + choices.n_answers * np.log(2) < np.log(CONVINCING):
+        return False
     answers, rng = Trials.asked(answered_rows(choices)), np.random.default_rng(0)
     return len(answers) <= MOST_ROWS and Particles.after(prior, answers, rng).beats_guessing

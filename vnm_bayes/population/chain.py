@@ -1,6 +1,6 @@
 """One Markov chain on a population: its start, its tuning, and its record."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -19,13 +19,11 @@ WARM_UP = 0.2
 # A chain is tuned again each time it has grown by this factor, so ever more rarely (Chimisov,
 # Łatuszyński and Roberts, 2018).
 RETUNING = 1.12
-# The share of steps that are rejected. Each reverses a momentum, so there must be few.
-REJECTION = 0.03
+# The share of steps that are rejected: the population's, and a person's. Each reverses a momentum,
+# so there must be fewer where that lasts longer.
+REJECTION, OWN_REJECTION = 0.05, 0.13
 # With unit masses that suit a normal target, leapfrog steps are unstable from 2.
 LONGEST_STEP = 1.3
-# Far from the posterior, steps are bolder and momentum does not last. That fades over so
-# many sweeps.
-YOUTH = 600
 # At each tuning, everyone is offered so many jumps.
 JUMPS = 5
 
@@ -48,7 +46,7 @@ class RecentMean:
 
 
 class Chain:
-    """It starts at random, and keeps enough states for so many `draws`."""
+    """It starts at random. Its `record` has the position and the people in so many `draws`."""
 
     def __init__(self, density: StudyDensity, draws: int, rng: np.random.Generator) -> None:
         self.density, self.draws, self.rng = density, draws, rng
@@ -56,7 +54,8 @@ class Chain:
         point = np.tile(np.append(position, np.zeros(people.shape[1])), (len(people), 1))
         self.walker = Walker.at(point, people, np.full(len(people) + 1, 0.3), rng)
         self.means: dict[str, RecentMean] = defaultdict(RecentMean)
-        self.record: deque[tuple[int, Floats, np.ndarray]] = deque()
+        self.record: list[tuple[Floats, np.ndarray]] = []
+        self.times = np.empty(0)
         self.sweeps, self.tuned, self.chances = 0, 0, np.zeros(len(people) + 1)
         self.curvatures: list[Floats] = []
         self._learn_quadratics()
@@ -64,13 +63,15 @@ class Chain:
         self._learn_mass()
 
     def extend(self, length: int) -> Iterator[int]:
-        """Grow to so many sweeps. Yields how many it has made, at each state that it records."""
+        """Grow to so many sweeps, with draws at even times. Yields the sweeps as it makes them."""
+        times = np.linspace(WARM_UP * length, length, self.draws)
+        past = times[times <= self.times.max(initial=0)]
+        self.record, self.times = [self.record[i] for i in self.times.searchsorted(past)], times
         while (before := self.sweeps) < length:
             self._sweep(max(int(self.sweeps * (1 - WARM_UP) / self.draws), 2))
-            people = self.walker.found[:, 1:].astype(np.float32)
-            self.record.append((self.sweeps, self._position.copy(), people))
-            while self.record[0][0] < WARM_UP * self.sweeps:
-                self.record.popleft()
+            for _ in range(len(self.record), times.searchsorted(self.sweeps, "right")):
+                people = self.walker.found[:, 1:].astype(np.float32)
+                self.record.append((self._position.copy(), people))
             if self.sweeps >= RETUNING * self.tuned + 4:
                 self._tune_sizes()
                 self._jump()
@@ -84,7 +85,7 @@ class Chain:
         A draw from the posterior stays one, and their draws become less alike.
         """
         members, programs = laggards.members, laggards.programs(self.quadratic)
-        for position, people in self._draws():
+        for position, people in self.record:
             point = laggards.point(position, people[members], self.quadratic)
             # They may lag because they were somewhere too curved for their usual steps.
             sizes = self.walker.sizes[np.append(members, -1)] * self.rng.uniform(0.3, 1)
@@ -94,22 +95,12 @@ class Chain:
             yield 1
 
     def states(self) -> State:
-        positions, people = map(np.array, zip(*self._draws(), strict=True))
+        positions, people = map(np.array, zip(*self.record, strict=True))
         return Hyperparameters(self.density.hierarchy, positions.T).state(people)
-
-    def _draws(self) -> list[tuple[Floats, np.ndarray]]:
-        """The position and the people, at even times."""
-        times = np.array([one[0] for one in self.record])
-        chosen = times.searchsorted(np.linspace(times[0], times[-1], self.draws))
-        return [self.record[index][1:] for index in chosen]
 
     @property
     def _position(self) -> Floats:
         return self.walker.point[0, : len(self.walker.momentum)]
-
-    @property
-    def _maturity(self) -> float:
-        return min(self.sweeps / YOUTH, 1)
 
     def _sweep(self, count: int) -> None:
         chances, gradient = self._move(self.density, self.programs, self.walker, count, held=False)
@@ -120,13 +111,12 @@ class Chain:
         self, density: StudyDensity, programs: list[Program], walker: Walker, count: int, held: bool
     ) -> tuple[Floats, Floats]:
         addresses = np.array([one.data.ctypes.data for one in programs])
-        # A run is long only if its ridges are, and then momentum should last longer.
-        kept = 1 - 1 / (1 + 1.2 * self.sweeps**0.5 * self._maturity)
-        return sweep(play.ctypes, addresses, density.starts, walker, count, kept, held, self.rng)
+        return sweep(play.ctypes, addresses, density.starts, walker, count, held, self.rng)
 
     def _tune_sizes(self) -> None:
         """Rejections grow as the cube of the step size."""
-        count, aim = self.sweeps - self.tuned, 0.2 * (REJECTION / 0.2) ** self._maturity
+        count = self.sweeps - self.tuned
+        aim = np.append(np.full(len(self.chances) - 1, OWN_REJECTION), REJECTION)
         # One more rejection than expected, or fewer, is no news.
         excess = (count - self.chances + 0.5) / (aim * count + 0.5)
         self.walker.sizes[:] = np.minimum(self.walker.sizes * excess ** (-1 / 4), LONGEST_STEP)

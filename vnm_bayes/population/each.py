@@ -87,7 +87,7 @@ class Fits(Mapping[Hashable, Fit]):
         points = first.domain.check(points).ravel()
         cases = [(result, points, stake, level) for result in self._results.values()]
         check_level(level)
-        rows = run_all(person_row, cases, self._jobs, "Intervals", self._progress)
+        rows = run_all(_row, cases, self._jobs, "Intervals", self._progress)
         switches = multiple_switches(self.choices)
         return people_table(rows, self._results, switches, first.interval_name(level))
 
@@ -223,3 +223,16 @@ def _fit(
         return infer(choices, prior, draws, chains, seed, progress=False)
     except Exception as error:
         return str(error) if isinstance(error, InputError | SolverError) else repr(error)
+
+
+def _row(result: Fit | str, outcomes: Floats, stake: float | None, level: float) -> dict[str, Any]:
+    """A person's, even if their fit or an interval failed."""
+    if isinstance(result, str):
+        return {"flags": "", "error": result}
+    try:
+        row, error = person_row(result, outcomes, stake, level), ""
+    except SolverError as failure:
+        row = {"answers": result.choices.n_answers, "flags": " ".join(result.flags)}
+        error = str(failure)
+    facts = {"log-likelihood": result.log_likelihood, "shape": result.assumptions.shape}
+    return row | facts | {"error": error}

@@ -97,8 +97,8 @@ def fit_population(
     prior : Prior, optional
         Beliefs about the typical person.
     draws : int, optional
-        How many to keep from each chain; by default 250, and up to 1,000 for under 16 people. The
-        longest run allowed grows with it.
+        How many to keep from each chain. By default 250; 500 if people give under 50 answers each;
+        and up to 1,000 for under 16 people. The longest run allowed grows with it.
     chains : int
         How many to run.
     seed : int, optional
@@ -126,7 +126,7 @@ def fit_population(
     True
     """
     everyone, hierarchy = study_model(choices, formula, by, domain, prior, keywords_in(locals()))
-    # The record of a run holds up to twice the draws, but in single precision.
+    # A run holds its draws twice, but in single precision.
     check_run(draws, chains, int(np.prod(hierarchy.shape)))
     return warned(_infer(everyone, by, hierarchy, draws, chains, whole_seed(seed), progress))
 
@@ -161,7 +161,7 @@ def _infer(
     floor = hierarchy.prior.floor
     if floor * np.median(posterior.summary({}, measures).get("precision", 0)) > 0.6:
         flags |= flag("noiseless", floor=floor)
-    return Population(choices, by, posterior, flags, overall, progress)
+    return Population(choices, by, posterior, flags, overall, progress, own)
 
 
 def _reversed(answers: Choices, posterior: PopulationDraws) -> list[Hashable]:

@@ -82,9 +82,9 @@ class Hyperparameters:
     def state(self, people: Floats) -> State:
         """For a stack of draws, with the people's own coefficients in each."""
         coefficients = np.moveaxis(self.coefficients, -1, 0)
-        means = self.hierarchy.regressors.loadings @ coefficients[:, None]
-        deviations = people.reshape(means.shape) - means
-        return State(coefficients, self.covariance.T, deviations.astype(np.float32))
+        loadings = self.hierarchy.regressors.loadings
+        means = np.matmul(loadings, coefficients[:, None], dtype=people.dtype)
+        return State(coefficients, self.covariance.T, people.reshape(means.shape) - means)
 
     @cached_property
     def _factor(self) -> Any:

@@ -16,6 +16,10 @@ from numba import boolean, float64, int64
 from vnm_bayes.arrays import Floats, Indices
 from vnm_bayes.autodiff.kernel import compiled, play
 
+# The share of momentum that lasts from one sweep to the next: the population's, and a person's.
+# People who kept more would keep their energy too, and their pull would hold the population back.
+KEPT, OWN_KEPT = 0.985, 0.9
+
 
 class Walker(NamedTuple):
     """What sweeps change or read. `sizes` and `levels` have an entry for each person, and a last
@@ -80,7 +84,7 @@ VECTOR, MATRIX = float64[::1], float64[:, ::1]
 WALKER = numba.types.NamedTuple([MATRIX, MATRIX, VECTOR, MATRIX, VECTOR, VECTOR, MATRIX], Walker)
 GENERATOR = numba.typeof(np.random.default_rng())
 PLAY, INDICES = numba.typeof(play.ctypes), int64[::1]
-SIGNATURE = PLAY, INDICES, INDICES, WALKER, int64, float64, boolean, GENERATOR
+SIGNATURE = PLAY, INDICES, INDICES, WALKER, int64, boolean, GENERATOR
 
 
 @compiled(numba.njit, SIGNATURE, nogil=True, error_model="numpy")
@@ -90,31 +94,30 @@ def sweep(
     starts: Indices,
     walker: Walker,
     count: int,
-    kept: float,
     held: bool,
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
     """Sweep so many times. Return the sums of the chances of acceptance, and the last gradient.
 
-    `programs` has the address of each batch's, and `starts` its first row. `kept` is the share of
-    momentum that lasts from one sweep to the next. If the population is `held`, only people move.
+    `programs` has the address of each batch's, and `starts` its first row. If the population is
+    `held`, only people move.
     """
     point, found, momentum, momenta, levels, sizes, mass_root = walker
     (people, width), split = momenta.shape, len(momentum)
     gradient, chances, steps = np.empty_like(point), np.zeros(people + 1), np.empty(people + 1)
     proposal, its_found, its_gradient = point.copy(), found.copy(), gradient.copy()
-    onward, fresh = momenta.copy(), np.sqrt(1 - kept**2)
+    onward, fresh, own_fresh = momenta.copy(), np.sqrt(1 - KEPT**2), np.sqrt(1 - OWN_KEPT**2)
     _evaluate(play, programs, starts, point, found, gradient)
     for _ in range(count):
         for row in range(people + 1):
             # A level goes round the interval (-1, 1) about as slowly as momentum fades.
-            levels[row] = (levels[row] + 2 - kept) % 2 - 1
+            levels[row] = (levels[row] + 2 - (OWN_KEPT if row < people else KEPT)) % 2 - 1
             # A step that is sometimes short frees a chain from a place more curved than the rest.
             steps[row] = sizes[row] * np.sqrt(rng.random())
 
         if not held:
             for i in range(split):
-                momentum[i] = kept * momentum[i] + fresh * rng.standard_normal()
+                momentum[i] = KEPT * momentum[i] + fresh * rng.standard_normal()
             step = steps[people]
             pushed = momentum + step / 2 * _force(mass_root, gradient)
             shift = pushed @ mass_root
@@ -135,7 +138,7 @@ def sweep(
         for row in range(people):
             _copy(row, (point,), (proposal,))
             for i in range(width):
-                momenta[row, i] = kept * momenta[row, i] + fresh * rng.standard_normal()
+                momenta[row, i] = OWN_KEPT * momenta[row, i] + own_fresh * rng.standard_normal()
                 onward[row, i] = momenta[row, i] + steps[row] / 2 * gradient[row, split + i]
                 proposal[row, split + i] += steps[row] * onward[row, i]
         _evaluate(play, programs, starts, proposal, its_found, its_gradient)

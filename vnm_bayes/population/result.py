@@ -19,11 +19,12 @@ from vnm_bayes.data.labels import ByLabel, label_key
 from vnm_bayes.errors import InputError, check_level
 from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.joint_prior import JointPrior
+from vnm_bayes.model.links import log_probability
 from vnm_bayes.model.preferences import Preferences
 from vnm_bayes.parallel import tracked
 from vnm_bayes.population import tables
 from vnm_bayes.population.cells import by_cell
-from vnm_bayes.population.checks import checked
+from vnm_bayes.population.checks import Checks, checked
 from vnm_bayes.population.effects import effects
 from vnm_bayes.population.measures import Measures
 from vnm_bayes.population.person import member
@@ -72,6 +73,8 @@ class Population(Mapping[Hashable, Fit]):
     _flags: dict[str, str]
     _details: dict[str, Any]
     _progress: bool = True
+    # Each person's, in their mean condition. A saved file does not keep them.
+    _checks: list[Checks] | None = None
 
     __hash__ = object.__hash__
     __eq__ = object.__eq__
@@ -325,10 +328,11 @@ class Population(Mapping[Hashable, Fit]):
         check_level(level)
         points = np.array(self._measures(outcomes, stake).outcomes)
         people = tracked(self.values(), "People", self._progress)
-        rows = [tables.person_row(fit, points, stake, level) for fit in people]
+        rows = [
+            tables.person_row(fit, points, stake, level) | {"log-likelihood": score}
+            for fit, score in zip(people, _log_likelihoods(self), strict=True)
+        ]
         table = tables.people_table(rows, self, self._switches, interval_name(Draws.kind, level))
-        table = table.drop(columns=["shape", "error"])
-        table["log-likelihood"] = _log_likelihoods(self)
         for place, (name, column) in enumerate(self.uncertainty.regressors.between.items()):
             table.insert(place, name, column.array, allow_duplicates=True)
         return table
@@ -460,7 +464,11 @@ class Population(Mapping[Hashable, Fit]):
 
     def _member(self, index: int, setting: Setting) -> Fit:
         draws, measures = self.uncertainty.person(index, setting), self._usual_measures
-        checks = checked(measures(draws.sample.values), measures) | {"seed": self._details["seed"]}
+        if self._checks is None or setting:
+            checks = checked(measures(draws.sample.values), measures)
+        else:
+            checks = self._checks[index]
+        checks = checks | {"seed": self._details["seed"]}
         fit = member(self._answers_at(self._rows[index], setting), draws, self.assumptions, checks)
         shared = {code: self._flags[code] for code in PEOPLES_FLAGS if code in self._flags}
         return replace(fit, _flags={**shared, **fit.flags})
@@ -494,9 +502,8 @@ def draws_by_cell(
 def _log_likelihoods(population: Population) -> Floats:
     """Each person's. Where a posterior is skewed, its mean curve can fit worse than guessing."""
     choices = population._answers
-    chances, shares = population.predict(choices), choices.answers
-    terms = special.xlogy(shares, chances) + special.xlog1py(1 - shares, -chances)
-    terms *= choices.counts
+    log_odds = special.logit(population.predict(choices).clip(1e-15, 1 - 1e-15))
+    terms = log_probability(log_odds, choices.answers * choices.counts, choices.counts)
     return np.array([terms[rows].sum() for rows in population._rows])
 
 

@@ -14,8 +14,10 @@ from vnm_bayes.population.posterior import PopulationDraws
 if TYPE_CHECKING:
     from vnm_bayes.population.run import Run
 
-# Each chain's draws. A handful of people leave heavy tails, and get up to four times as many.
-DRAWS, HANDFUL = 250, 16
+# Each chain's draws. People with few answers have skewed intervals, whose ends need twice as many.
+DRAWS, FEW_ANSWERS = 250, 50
+# A handful of people leave heavy tails, and get up to four times the draws, from a longer run.
+HANDFUL = 16
 # A run's first length gives each person so much of the density's `work`, within these limits. So
 # it is longest for people with few answers, whose skewed intervals need the most effective draws.
 PERSON_WORK, FIRST_SWEEPS = 2e7, (1500, 6000)
@@ -40,11 +42,12 @@ def sample(
     from vnm_bayes.population.run import Run
 
     people = hierarchy.shape[0]
-    draws = draws or int(DRAWS * np.clip(HANDFUL / people, 1, 4))
+    usual = DRAWS * (2 if hierarchy.choices.n_answers < FEW_ANSWERS * people else 1)
+    draws = draws or max(usual, int(DRAWS * min(HANDFUL / people, 4)))
     # The chains are the threads; more inside the matrix products would only contend with them.
     with threadpool_limits(1):
         run = Run(hierarchy, draws, chains, seed, progress)
-        work, more = run.density.work, draws / DRAWS
+        work, more = run.density.work, draws / usual
         length = int(np.clip(PERSON_WORK * people / work, *FIRST_SWEEPS) * max(more, 1))
         most = min(max(MOST_WORK / work, 2 * length), MOST_SWEEPS) * more
         patience = PATIENCE * length
@@ -54,8 +57,9 @@ def sample(
             hopeless = length >= most or (length >= patience and checks["ess"] < APART)
             if not CRITERIA.flags(checks):
                 # Laggards may have as much work as the run took, in which each sweep has two steps.
-                own = _settle_people(run, measures, budget=2 * length * people)
-                checks = population_checks(run.posterior, measures)
+                before, own = run.posterior, _settle_people(run, measures, 2 * length * people)
+                if run.posterior is not before:
+                    checks = population_checks(run.posterior, measures)
             elif hopeless:
                 own = _settle_people(run, measures, budget=0)
             if hopeless or not CRITERIA.flags(overall := worst([checks, *own])):

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from vnm_bayes.arrays import Floats
-from vnm_bayes.errors import SolverError, check_level
+from vnm_bayes.errors import check_level
 from vnm_bayes.population.measures import with_stake
 from vnm_bayes.result.draws import Draws, equal_tails
 from vnm_bayes.result.fit import Fit
@@ -16,30 +16,17 @@ from vnm_bayes.result.interval import interval_name
 from vnm_bayes.result.table import Table
 
 
-def person_row(
-    result: Fit | str, outcomes: Floats, stake: float | None, level: float
-) -> dict[str, Any]:
-    if isinstance(result, str):
-        return {"flags": "", "error": result}
-    row: dict[str, Any] = {"answers": result.choices.n_answers}
-    try:
-        summary = result.summary(outcomes, level=level)
-        intervals = dict(zip(summary.index, summary.to_numpy().tolist(), strict=True))
-        if stake is not None:
-            ratio = result.loss_aversion(stake, level=level)
-            intervals = with_stake(intervals, stake, [ratio.estimate, ratio.lower, ratio.upper])
-        for name, (value, lower, upper) in intervals.items():
-            row |= {name: value, f"{name} lower": lower, f"{name} upper": upper}
-            row[f"{name} se"] = _standard_error(lower, upper, level)
-        error = ""
-    except SolverError as failure:
-        error = str(failure)
-    return row | {
-        "log-likelihood": result.log_likelihood,
-        "shape": result.assumptions.shape,
-        "flags": " ".join(result.flags),
-        "error": error,
-    }
+def person_row(fit: Fit, outcomes: Floats, stake: float | None, level: float) -> dict[str, Any]:
+    row: dict[str, Any] = {"answers": fit.choices.n_answers}
+    summary = fit.summary(outcomes, level=level)
+    intervals = dict(zip(summary.index, summary.to_numpy().tolist(), strict=True))
+    if stake is not None:
+        ratio = fit.loss_aversion(stake, level=level)
+        intervals = with_stake(intervals, stake, [ratio.estimate, ratio.lower, ratio.upper])
+    for name, (value, lower, upper) in intervals.items():
+        row |= {name: value, f"{name} lower": lower, f"{name} upper": upper}
+        row[f"{name} se"] = _standard_error(lower, upper, level)
+    return row | {"flags": " ".join(fit.flags)}
 
 
 def people_table(
@@ -48,7 +35,8 @@ def people_table(
     table = Table(rows, pd.Index(list(people), name="person")).rename_axis(columns=name)
     if not switches.empty:
         table[switches.name] = switches.reindex(table.index, fill_value=0)
-    return table[[*table.columns.drop(["flags", "error"]), "flags", "error"]]
+    last = [name for name in ("flags", "error") if name in table]
+    return table[[*table.columns.drop(last), *last]]
 
 
 def posterior_table(draws: Mapping[str, Floats], level: float) -> pd.DataFrame:
