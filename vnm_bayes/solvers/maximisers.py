@@ -226,7 +226,7 @@ def back_off(problem: Problem, supremum: Solution) -> tuple[Problem, Solution]:
             found = penalised, solution._replace(value=value, gap=gap, penalised=supremum.penalised)
         too_low, too_high = (penalty, too_high) if given_up < aim else (too_low, penalty)
         smallest = given_up < aim and solution.size <= problem.precisions[0] * (1 + 1e-9)
-        if smallest or abs(given_up - aim) < SHORTFALL - aim or too_high < too_low * (1 + 1e-9):
+        if smallest or abs(given_up - aim) < 1e-4 * aim or too_high < too_low * (1 + 1e-9):
             break
         if last is not None:
             power = np.clip(np.log(given_up / last[1]) / np.log(penalty / last[0]), 0.2, 5)
