@@ -1,7 +1,6 @@
 """Sample a density with NUTS until the draws pass their checks: nutpie itself reports nothing."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -152,12 +151,5 @@ def convergence(series: Floats) -> dict[str, Any]:
         raise SolverError("The sampler never moved; use fit_mle.")
     if series.shape[1] == 1:  # compare one chain's halves
         series = series[..., : series.shape[2] // 2 * 2].reshape(len(series), 2, -1)
-    with ThreadPoolExecutor(2) as pool:  # both sort the draws, which frees the interpreter
-        r_hats, sizes = (
-            pool.submit(check, series) for check in (array_stats.rhat, array_stats.ess)
-        )
-    return {
-        "draws": count,
-        "r_hat": float(r_hats.result().max()),
-        "ess": float(sizes.result().min()),
-    }
+    r_hats, sizes = array_stats.rhat(series), array_stats.ess(series)
+    return {"draws": count, "r_hat": float(r_hats.max()), "ess": float(sizes.min())}

@@ -20,7 +20,7 @@ DRAWS, FEW_ANSWERS = 250, 50
 HANDFUL = 16
 # A run's first length gives each person so much of the density's `work`, within these limits. So
 # it is longest for people with few answers, whose skewed intervals need the most effective draws.
-PERSON_WORK, FIRST_SWEEPS = 2e7, (1500, 6000)
+PERSON_WORK, FIRST_SWEEPS = 2e7, (1500, 5000)
 # A run that fails its checks grows, up to so many sweeps a chain. A large study stops sooner: when
 # its sweeps times its `work` reach `MOST_WORK`, which takes a chain about five minutes.
 MOST_SWEEPS, MOST_WORK = 100_000, 2.5e11
@@ -57,9 +57,8 @@ def sample(
             hopeless = length >= most or (length >= patience and checks["ess"] < APART)
             if not CRITERIA.flags(checks):
                 # Laggards may have as much work as the run took, in which each sweep has two steps.
-                before, own = run.posterior, _settle_people(run, measures, 2 * length * people)
-                if run.posterior is not before:
-                    checks = population_checks(run.posterior, measures)
+                own = _settle_people(run, measures, budget=2 * length * people)
+                checks = population_checks(run.posterior, measures)
             elif hopeless:
                 own = _settle_people(run, measures, budget=0)
             if hopeless or not CRITERIA.flags(overall := worst([checks, *own])):
