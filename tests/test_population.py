@@ -9,6 +9,8 @@ from reference import flags_allowed, person
 from scipy import special
 
 import vnm_bayes as vb
+from vnm_bayes.backends.bayes import SHARED_FLAGS
+from vnm_bayes.backends.mle import any_maximum
 from vnm_bayes.cli import main
 
 
@@ -278,3 +280,30 @@ def test_chains_that_stay_apart_are_given_up_long_before_the_limit(monkeypatch):
     with pytest.warns(vb.VnmBayesWarning, match="R-hat 1.500"):
         stuck = fitted(simulated(powers({1: 0.8}, 3), 20), draws=250, chains=2)
     assert 12_000 < stuck.details["sweeps"] < 13_000
+
+
+def test_people_with_few_answers_get_twice_the_draws():
+    few = fitted(simulated(powers({1: 0.8}, 16), 30), family="crra", shape=None, chains=2)
+    assert few.details["draws"] == 2 * 500
+
+
+@flags_allowed
+@pytest.mark.parametrize("shape", ["increasing", "concave"])
+def test_any_maximum_has_the_mles_flags_about_the_answers(shape):
+    usual, coins = person(300, seed=1), np.random.default_rng(0).integers(2, size=300) * 1.0
+    awkward = [replace(usual, answers=answers) for answers in (1 - usual.answers, coins)]
+    seen = set()
+    for one in [usual, person(8, seed=1), person(600, power=3, seed=1), *awkward]:
+        mle = vb.fit_mle(one, shape=shape)
+        found = any_maximum(one, mle.assumptions)
+        assert set(found.flags) == set(mle.flags) & set(SHARED_FLAGS)
+        assert found.log_likelihood == pytest.approx(mle.log_likelihood, abs=0.011)
+        seen |= set(found.flags)
+    assert {"no_signal", "reversed"} <= seen
+
+
+def test_a_members_checks_are_the_same_after_saving(population, tmp_path):
+    population.save(tmp_path / "study.nc")
+    loaded = vb.load(tmp_path / "study.nc")
+    for who in population:
+        assert dict(population[who].details) == pytest.approx(dict(loaded[who].details))

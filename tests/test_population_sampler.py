@@ -190,3 +190,12 @@ def test_nuts_on_the_pymc_hierarchy_agrees():
         )
         # About three Monte Carlo errors of an interval's end, at 100 effective draws.
         assert (np.abs(found - expected) < (expected[2] - expected[0]) / 5).all()
+
+
+def test_a_run_that_grows_keeps_distinct_draws_and_drops_its_new_first_fifth(one_unknown):
+    before = one_unknown.posterior.state.coefficients[0].ravel()
+    one_unknown.extend(3000)
+    after = one_unknown.posterior.state.coefficients[0].ravel()
+    assert len(after) == 200 and len(set(after)) > 195
+    # Sweeps 600 to 1,500 are the last three quarters of the old draws, and 3/8 of the new.
+    assert np.isin(after[:75], before[50:]).all() and not np.isin(after[76:], before).any()
