@@ -307,3 +307,11 @@ def test_a_members_checks_are_the_same_after_saving(population, tmp_path):
     loaded = vb.load(tmp_path / "study.nc")
     for who in population:
         assert dict(population[who].details) == pytest.approx(dict(loaded[who].details))
+
+
+def test_a_fit_that_does_not_settle_names_those_who_reject_its_shape(monkeypatch):
+    monkeypatch.setattr("vnm_bayes.population.sampling.FIRST_SWEEPS", (20, 20))
+    monkeypatch.setattr("vnm_bayes.population.sampling.MOST_SWEEPS", 20)
+    study = simulated([("all", 0.5), ("all", 3.0), ("all", 0.7)], 600)
+    with pytest.warns(vb.VnmBayesWarning, match="answers of 1 reject the stated shape"):
+        fitted(study, shape="concave", draws=250, chains=2)

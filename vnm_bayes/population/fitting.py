@@ -5,12 +5,14 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vnm_bayes.backends.mle import any_maximum
 from vnm_bayes.backends.sampling import check_run
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.seeds import Seed, whole_seed
 from vnm_bayes.errors import warned
 from vnm_bayes.model.assumptions import keywords_in
 from vnm_bayes.model.prior import Prior
+from vnm_bayes.model.slopes import MonotoneSlopes
 from vnm_bayes.model.trials import Trials
 from vnm_bayes.model.utility import Family
 from vnm_bayes.model.weighting import Weighting
@@ -23,7 +25,7 @@ from vnm_bayes.population.posterior import PopulationDraws
 from vnm_bayes.population.regressors import Regressors
 from vnm_bayes.population.result import Population
 from vnm_bayes.population.sampling import sample
-from vnm_bayes.result.flags import flag
+from vnm_bayes.result.flags import LIKELY_CAUSE, flag
 
 
 def fit_population(
@@ -156,12 +158,26 @@ def _infer(
     unsettled = [person for person, one in zip(people, own, strict=True) if CRITERIA.flags(one)]
     if unsettled and not flags:
         flags |= flag("unsettled", people=listed(unsettled))
+    if "sampling" in flags and (rejecting := _rejecting(hierarchy)):
+        flags["sampling"] += LIKELY_CAUSE.format(people=listed(rejecting))
     if backwards := _reversed(hierarchy.choices, posterior):
         flags |= flag("reversed_people", people=listed(backwards))
     floor = hierarchy.prior.floor
     if floor * np.median(posterior.summary({}, measures).get("precision", 0)) > 0.6:
         flags |= flag("noiseless", floor=floor)
     return Population(choices, by, posterior, flags, overall, progress, own)
+
+
+def _rejecting(hierarchy: Hierarchy) -> list[Hashable]:
+    """Those whose answers reject a stated bend."""
+    answers, prior = hierarchy.choices, hierarchy.prior
+    if not isinstance(prior.slopes, MonotoneSlopes) or not prior.model.supports("convex"):
+        return []
+    return [
+        person
+        for person, rows in answers.rows_by_person().items()
+        if "shape_rejected" in any_maximum(answers[rows], prior.assumptions).flags
+    ]
 
 
 def _reversed(answers: Choices, posterior: PopulationDraws) -> list[Hashable]:

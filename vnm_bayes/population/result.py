@@ -470,7 +470,8 @@ class Population(Mapping[Hashable, Fit]):
             checks = self._checks[index]
         checks = checks | {"seed": self._details["seed"]}
         fit = member(self._answers_at(self._rows[index], setting), draws, self.assumptions, checks)
-        shared = {code: self._flags[code] for code in PEOPLES_FLAGS if code in self._flags}
+        codes = (code for code in PEOPLES_FLAGS if code in self._flags)
+        shared = {code: f"Of the whole study: {self._flags[code]}" for code in codes}
         return replace(fit, _flags={**shared, **fit.flags})
 
     def _typical(self, setting: Setting) -> Fit:

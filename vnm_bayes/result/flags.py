@@ -55,6 +55,10 @@ MESSAGES = {
     ),
 }
 
+LIKELY_CAUSE = (
+    " A likely cause is that the answers of {people} reject the stated shape; try "
+    "shape='increasing'."
+)
 RUGGED = "a posterior or a family, as even the bands may be too narrow"
 
 # For a flag that many people share, each with details of their own.
