@@ -309,6 +309,14 @@ def test_a_members_checks_are_the_same_after_saving(population, tmp_path):
         assert dict(population[who].details) == pytest.approx(dict(loaded[who].details))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("people", [16, 32])
+def test_concave_chains_agree_on_a_steep_start(tidy, people):
+    study = tidy("garcia2022")
+    population = fitted(study.select(person=study.people[:people]), shape="concave", chains=6)
+    assert not population.flags
+
+
 def test_a_fit_that_does_not_settle_names_those_who_reject_its_shape(monkeypatch):
     monkeypatch.setattr("vnm_bayes.population.sampling.FIRST_SWEEPS", (20, 20))
     monkeypatch.setattr("vnm_bayes.population.sampling.MOST_SWEEPS", 20)

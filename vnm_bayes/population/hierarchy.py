@@ -42,6 +42,8 @@ LEADING_DIRECTIONS = 4
 FINE_SHARE = 0.5
 # A bend keeps this share of its deviation. The lift of its mean keeps its 80th percentile.
 BEND_SHARE, BEND_LIFT = 0.4, 0.5
+# A steep start is left to the curve's smooth part. A bend there would be a rival to it, and a mode.
+FIRST_BEND_SHARE = 0.1
 # On price lists, the spread would otherwise run off to where each curve is a random staircase and
 # half the people are faultless. The penalty is for each person, as the pull is.
 CEILING = 0.5
@@ -168,6 +170,9 @@ def _even_bends(prior: JointPrior) -> JointPrior:
         return prior
     bends = np.arange(len(prior.mean))[prior.place("bends")][: CELLS - 1]
     mean, root = prior.mean.copy(), prior.root.copy()
+    if prior.slopes.log_distances.argmin() == 0:
+        root[bends[0]] *= FIRST_BEND_SHARE
+        bends = bends[1:]
     mean[bends] += np.clip(BEND_LIFT - mean[bends], 0, BEND_LIFT)
     root[bends] *= BEND_SHARE
     return replace(prior, mean=mean, root=root)
