@@ -123,6 +123,12 @@ def play(size: int, point: Any, gradient: Any, outputs: Any, program: Any) -> in
                     total += real[b + entry] * memory[whole[a + entry]]
                     entry += one
                 memory[whole[out + row + row]] += total
+        elif operation == Operation.GATHER:
+            for i in range(n):
+                memory[out + i] += memory[whole[a + i]]
+        elif operation == Operation.SCATTER:
+            for i in range(n):
+                memory[whole[out + i]] += memory[a + i]
         elif operation == Operation.DENSE:
             rows, columns = np.intp(whole[at + 5]), np.intp(whole[at + 6])
             left = memory[a : a + n * rows].reshape(-1, rows)

@@ -13,6 +13,9 @@ class Operation(IntEnum):
     # out += matrix @ a, and out += a @ matrix
     SPARSE = auto()
     DENSE = auto()
+    # out += memory[indices], and memory[indices] += a
+    GATHER = auto()
+    SCATTER = auto()
     # out = f(a), and b = f'(a)
     RECIPROCAL = auto()
     EXP = auto()

@@ -59,6 +59,13 @@ class Sparse(NamedTuple):
         return [Sparse(self.a[kept] + offset, self.out[kept] + offset, self.entries[kept])]
 
     def instructions(self, start: int, store: Store) -> Indices:
+        # A plain copy takes a fifth of the room, and a large study waits mostly on memory.
+        if self.out.size and (self.entries == 1).all():
+            out, a = start + self.out, start + self.a
+            if (np.diff(out) == 1).all():
+                return _table(Operation.GATHER, len(out), out[0], store(a))
+            if (np.diff(a) == 1).all() and np.diff(out).all():
+                return _table(Operation.SCATTER, len(a), store(out), a[0])
         order = self.out.argsort(kind="stable")
         targets, counts = np.unique(self.out, return_counts=True)
         rows = np.column_stack([start + targets, counts.cumsum()])
