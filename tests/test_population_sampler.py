@@ -56,7 +56,7 @@ def test_the_compiled_likelihood_is_that_of_each_answer(outcomes, options):
 @pytest.mark.parametrize("largest", [52, 1], ids=["one transport", "one for each column"])
 def test_the_density_is_the_hierarchys_in_other_coordinates(largest, monkeypatch):
     """Against SciPy's normal density, with the Jacobian and the gradient by finite differences."""
-    monkeypatch.setattr("vnm_bayes.population.density.BATCH", 3)
+    monkeypatch.setattr("vnm_bayes.population.density.BATCH", (3, 3))
     monkeypatch.setattr("vnm_bayes.population.density.LARGEST_TRANSPORT", largest)
     model, rng = model_of(small_study(), weighting="prelec"), np.random.default_rng(0)
     density, (position, people) = StudyDensity(model), start(model, rng)

@@ -18,8 +18,9 @@ from vnm_bayes.population.hyperparameters import Hyperparameters, prior_masses
 from vnm_bayes.population.likelihood import Likelihood
 from vnm_bayes.population.transport import Quadratic, Transport
 
-# People are worked on so many at a time, which stay in the processor's cache.
-BATCH = 64
+# People are worked on in batches of about so many numbers, which stay in the processor's cache.
+# With fewer people than the first limit, the instructions themselves would take the time.
+CACHED, BATCH = 500_000, (16, 64)
 # A transport costs the cube of its size, so a person with many conditions has several.
 LARGEST_TRANSPORT = 52
 
@@ -34,23 +35,16 @@ class StudyDensity:
         self.hierarchy, (count, width, size) = hierarchy, hierarchy.shape
         self.members = np.arange(count) if members is None else members
         self.likelihood = Likelihood(hierarchy, self.members)
-        self.starts = np.arange(0, len(self.members), BATCH)
-        self.batches = np.split(self.members, self.starts[1:])
         split = len(prior_masses(hierarchy))
         length = size * max(LARGEST_TRANSPORT // size, 1)
         self._blocks = [slice(start, start + length) for start in range(0, width * size, length)]
         self._log_prior = record(
             lambda position, _: Hyperparameters(hierarchy, position).log_prior(), (split, 1)
         )
-        self._programs = [
-            record(
-                partial(self._terms, Likelihood(hierarchy, batch)),
-                (len(batch), split + width * size),
-                np.zeros((width * size, width * size, len(batch))),
-                np.zeros((width * size, len(batch))),
-            )
-            for batch in self.batches
-        ]
+        batch = int(np.clip(CACHED / self._record(self.members[-1:]).memory, *BATCH))
+        self.starts = np.arange(0, len(self.members), batch)
+        self.batches = np.split(self.members, self.starts[1:])
+        self._programs = list(map(self._record, self.batches))
 
     @property
     def work(self) -> int:
@@ -83,6 +77,15 @@ class StudyDensity:
         transports = self._transports(population, means, quadratic.of(self.members))
         residuals = [one.residuals(people.T[block]).T for block, one in transports]
         return np.ascontiguousarray(np.hstack([np.tile(position, (len(people), 1)), *residuals]))
+
+    def _record(self, batch: Indices) -> Program:
+        _, width, size = self.hierarchy.shape
+        return record(
+            partial(self._terms, Likelihood(self.hierarchy, batch)),
+            (len(batch), len(prior_masses(self.hierarchy)) + width * size),
+            np.zeros((width * size, width * size, len(batch))),
+            np.zeros((width * size, len(batch))),
+        )
 
     def _transports(
         self, population: Hyperparameters, means: Any, quadratic: Quadratic
