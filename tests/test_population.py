@@ -310,7 +310,7 @@ def test_a_members_checks_are_the_same_after_saving(population, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("people", [16, 32])
+@pytest.mark.parametrize("people", [16, pytest.param(32, marks=pytest.mark.long)])
 def test_concave_chains_agree_on_a_steep_start(tidy, people):
     study = tidy("garcia2022")
     population = fitted(study.select(person=study.people[:people]), shape="concave", chains=6)
