@@ -64,6 +64,7 @@ class Sparse(NamedTuple):
             out, a = start + self.out, start + self.a
             if (np.diff(out) == 1).all():
                 return _table(Operation.GATHER, len(out), out[0], store(a))
+            # Where a target repeats, SPARSE adds up its sum and writes it once.
             if (np.diff(a) == 1).all() and np.diff(out).all():
                 return _table(Operation.SCATTER, len(a), store(out), a[0])
         order = self.out.argsort(kind="stable")
