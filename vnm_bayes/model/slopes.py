@@ -24,6 +24,8 @@ BENDS = CELLS + 1
 BEND_MEANS = np.append(np.full(CELLS - 1, -6.2), [-2.0, -3.5])
 BEND_DEVIATIONS = np.append(np.full(CELLS - 1, 3.5), [2.0, 2.0])
 BEND_CAUTION = np.append(np.full(CELLS - 1, 1.3), [0.0, 0.0])
+# Two cells are in one gap if at most this share of the outcomes lies between their middles.
+STRAY_SHARE = 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,9 +144,13 @@ class LogNormalSlopes:
 
     def __call__(self, values: Values, xp: Library = np) -> Any:
         """The slopes, with shape (..., segments)."""
-        log_weights = self.mean + values["innovations"] @ self.root.T
+        log_weights = self.mean + self.departures(values, xp)
         weights = xp.exp(log_weights - log_weights.max(axis=-1, keepdims=True))
         return (weights / weights.sum(axis=-1, keepdims=True)) @ self.basis
+
+    def departures(self, values: Values, xp: Library = np) -> Any:
+        """Those of the log weights from their mean."""
+        return values["innovations"] @ self.root.T
 
     @classmethod
     def on(cls, choices: Choices) -> Self:
@@ -163,6 +169,30 @@ class LogNormalSlopes:
         root = linalg.cholesky(ratios @ covariance @ ratios.T, lower=True)
         mean = np.log(widths) - 0.2 * power
         return cls(knots, mean, np.pad(root, [(0, 1), (0, 0)]), _rounded_steps(knots))
+
+
+@dataclass(frozen=True, eq=False)
+class GapSlopes(LogNormalSlopes):
+    """The cells in a gap between the outcomes asked about have a log-normal total weight.
+
+    Answers measure that total, and not its split. Were it a sum of log-normal weights, a study's
+    mean would lie on a thin, curved ridge. Column k of `shares` has each cell's usual share of the
+    gap that cell k is in. The total's log departs by the mean of its cells', weighted by those.
+    """
+
+    shares: Floats
+
+    def departures(self, values: Values, xp: Library = np) -> Any:
+        own = super().departures(values, xp)
+        within = own - own @ self.shares
+        return own - xp.log(xp.exp(within) @ self.shares)
+
+    @classmethod
+    def of(cls, slopes: LogNormalSlopes, choices: Choices) -> Self:
+        between, _ = np.histogram(choices.outcomes, slopes.knots[SEGMENTS // 2 :: SEGMENTS])
+        gap_of = np.append(0, np.cumsum(between > STRAY_SHARE * choices.outcomes.size))
+        weights = np.exp(slopes.mean)[:, None] * np.equal.outer(gap_of, gap_of)
+        return cls(**vars(slopes), shares=weights / weights.sum(axis=0))
 
 
 def _rounded_steps(knots: Floats) -> Floats:

@@ -29,7 +29,7 @@ from vnm_bayes.model.knots import CELLS
 from vnm_bayes.model.links import LOGIT
 from vnm_bayes.model.parameter import Z_90, Library
 from vnm_bayes.model.prior import Prior, joint_prior, sigma_range
-from vnm_bayes.model.slopes import MonotoneSlopes
+from vnm_bayes.model.slopes import GapSlopes, LogNormalSlopes, MonotoneSlopes
 from vnm_bayes.model.trials import Trials
 from vnm_bayes.population.regressors import Regressors
 
@@ -81,7 +81,8 @@ class Hierarchy:
         prior = joint_prior(beliefs, choices, assumptions)
         if prior.root[prior.place("precision")].any():
             prior = replace(prior, floor=FLOOR * sigma_range(beliefs or Prior(), choices)[0])
-        return cls(choices, regressors, _rotated(_even_bends(_unskewed(prior)), choices))
+        prior = _with_gaps(_even_bends(_unskewed(prior)), choices)
+        return cls(choices, regressors, _rotated(prior, choices))
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -176,6 +177,16 @@ def _even_bends(prior: JointPrior) -> JointPrior:
     mean[bends] += np.clip(BEND_LIFT - mean[bends], 0, BEND_LIFT)
     root[bends] *= BEND_SHARE
     return replace(prior, mean=mean, root=root)
+
+
+def _with_gaps(prior: JointPrior, choices: Choices) -> JointPrior:
+    """An increasing curve gets `GapSlopes`, about the same central curve."""
+    if not isinstance(prior.slopes, LogNormalSlopes):
+        return prior
+    mean, place = prior.mean.copy(), prior.place("innovations")
+    centred = replace(prior.slopes, mean=prior.slopes.mean + prior.slopes.root @ mean[place])
+    mean[place] = 0
+    return replace(prior, mean=mean, slopes=GapSlopes.of(centred, choices))
 
 
 def _rotated(prior: JointPrior, choices: Choices) -> JointPrior:

@@ -23,14 +23,18 @@ from vnm_bayes.model.assumptions import Assumptions
 from vnm_bayes.model.joint_prior import JointPrior
 from vnm_bayes.model.model import Model
 from vnm_bayes.model.preferences import Preferences
-from vnm_bayes.model.slopes import LogNormalSlopes, MonotoneSlopes
+from vnm_bayes.model.slopes import GapSlopes, LogNormalSlopes, MonotoneSlopes
 from vnm_bayes.result.export import by_draw
 
 FORMAT = "vnm_bayes"
 FORMAT_VERSION = 4
 PACKAGES = ("vnm-bayes", "numpy", "scipy", "pymc", "nutpie")
 PRIOR_FIELDS = ("mean", "root", "floor", "lambda_at_ends")
-SLOPE_PRIORS: dict[str, Any] = {"monotone": MonotoneSlopes, "log-normal": LogNormalSlopes}
+SLOPE_PRIORS: dict[str, Any] = {
+    "monotone": MonotoneSlopes,
+    "log-normal": LogNormalSlopes,
+    "gaps": GapSlopes,
+}
 
 type Groups = dict[str, xr.Dataset]
 
@@ -148,9 +152,7 @@ def prior_group(prior: JointPrior) -> xr.Dataset:
     attributes["scales"] = json.dumps(prior.scales)
     if prior.slopes is not None:
         arrays |= {f"slopes_{name}": array for name, array in vars(prior.slopes).items()}
-        attributes["slopes"] = next(
-            k for k, v in SLOPE_PRIORS.items() if isinstance(prior.slopes, v)
-        )
+        attributes["slopes"] = next(k for k, v in SLOPE_PRIORS.items() if type(prior.slopes) is v)
     variables = {
         name: ([f"{name}_{axis}" for axis in range(array.ndim)], array)
         for name, array in arrays.items()
