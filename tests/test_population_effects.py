@@ -231,6 +231,13 @@ def test_multiple_switchers_are_counted_in_any_order_of_rows(answers, order):
     assert found.to_dict() == {"p": 2 * (switches > 1)}
 
 
+def test_random_chances_on_the_same_outcomes_are_no_price_list():
+    rng = np.random.default_rng(0)
+    questions = [({0: p, 10: 1 - p}, {2: q, 7: 1 - q}) for p, q in rng.uniform(size=(30, 2))]
+    choices = vb.Choices.from_questions(questions, list("AB" * 15))
+    assert multiple_switches(choices.with_columns(pd.DataFrame({"person": ["p"] * 30}))).empty
+
+
 @given(st.text("a%&_#$ ", min_size=1))
 def test_text_goes_to_latex_intact(text):
     table = Table({text: [text]}, pd.Index([text], name=text)).rename_axis(columns=text)
@@ -242,6 +249,9 @@ def test_tables_of_people_have_errors_and_likelihoods_and_go_to_latex(population
     table = population.to_frame([25])
     draws = population[1].uncertainty.sample.curves(np.array([25.0]))
     assert table["u(25) se"][1] == pytest.approx(draws.std(), rel=0.15)
+    typical = population.summary().loc["noise"]
+    assert typical["lower"] < table["noise"].median() < typical["upper"]
+    assert (table["noise lower"] < table["noise"]).all()
     chances = population[1].predict()
     expected = np.log(np.where(population[1].choices.answers == 1, chances, 1 - chances)).sum()
     assert table["log-likelihood"][1] == pytest.approx(expected)

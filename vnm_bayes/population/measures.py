@@ -53,13 +53,18 @@ class Measures:
 
     def __call__(self, values: Values) -> dict[str, Floats]:
         """Each measure of a stack of people."""
-        people, found = Preferences(self.coarse, self.with_curves(values)), {}
-        if not self.model.parameter("precision", "").fixed:
-            span = np.diff(people.curves(np.array(self.usual)))[..., 0].clip(1e-12)
-            log_odds = values["precision"] * span ** (1 - values.get("context", 0))
-            found = {"precision": values["precision"], "noise": np.ptp(self.usual) / log_odds}
+        people, noise = Preferences(self.coarse, self.with_curves(values)), self.noise(values)
+        found = {"precision": values["precision"], **noise} if noise else {}
         found |= {name: quantity(people) for name, quantity in self._quantities.items()}
         return found | {name: values[name] for name in self.model.reported}
+
+    def noise(self, values: Values) -> dict[str, Floats]:
+        """That measure alone, unless sigma is fixed."""
+        if self.model.parameter("precision", "").fixed:
+            return {}
+        span = np.diff(self.model.utility(np.array(self.usual), values))[..., 0].clip(1e-12)
+        log_odds = values["precision"] * span ** (1 - values.get("context", 0))
+        return {"noise": np.ptp(self.usual) / log_odds}
 
     def with_curves(self, values: Values) -> Values:
         """A stack of people, with their utility at the knots of the `coarse` model."""
@@ -98,5 +103,5 @@ class Measures:
             return self.model
         knots = self.model.utility.knots
         exact = [quantity.points for quantity in self._quantities.values()]
-        some = [knots[:: 1 + len(knots) // KNOTS], np.array(self.usual), *exact]
+        some = [knots[:: 1 + len(knots) // KNOTS], *exact]
         return self.model.on_knots(np.unique(np.concatenate(some)))

@@ -299,7 +299,7 @@ class Population(Mapping[Hashable, Fit]):
     def to_frame(
         self, outcomes: ArrayLike | None = None, *, stake: float | None = None, level: float = 0.9
     ) -> pd.DataFrame:
-        """Tabulate each person's covariates, `Fit.summary`, ``log-likelihood`` and ``flags``.
+        """Tabulate each person's covariates, `Fit.summary`, noise, log-likelihood and flags.
 
         Parameters
         ----------
@@ -326,10 +326,12 @@ class Population(Mapping[Hashable, Fit]):
         True
         """
         check_level(level)
-        points = np.array(self._measures(outcomes, stake).outcomes)
+        measures = self._measures(outcomes, stake)
         people = tracked(self.values(), "People", self._progress)
         rows = [
-            tables.person_row(fit, points, stake, level) | {"log-likelihood": score}
+            tables.person_row(fit, np.array(measures.outcomes), stake, level)
+            | tables.posterior_row(measures.noise(fit.uncertainty.sample.values), level)
+            | {"log-likelihood": score}
             for fit, score in zip(people, _log_likelihoods(self), strict=True)
         ]
         table = tables.people_table(rows, self, self._switches, interval_name(Draws.kind, level))

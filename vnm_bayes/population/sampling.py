@@ -22,7 +22,7 @@ HANDFUL = 16
 # it is longest for people with few answers, whose skewed intervals need the most effective draws.
 PERSON_WORK, FIRST_SWEEPS = 2e7, (1500, 5000)
 # A run that fails its checks grows, up to so many sweeps a chain. A large study stops sooner: when
-# its sweeps times its `work` reach `MOST_WORK`, which takes a chain about five minutes.
+# its sweeps times its `work` reach `MOST_WORK`, which takes a chain five to ten minutes.
 MOST_SWEEPS, MOST_WORK = 100_000, 2.5e11
 # Chains with under so many effective draws, at so many times their first length, will not meet.
 APART, PATIENCE = 12, 8

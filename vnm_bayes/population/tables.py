@@ -23,10 +23,17 @@ def person_row(fit: Fit, outcomes: Floats, stake: float | None, level: float) ->
     if stake is not None:
         ratio = fit.loss_aversion(stake, level=level)
         intervals = with_stake(intervals, stake, [ratio.estimate, ratio.lower, ratio.upper])
-    for name, (value, lower, upper) in intervals.items():
-        row |= {name: value, f"{name} lower": lower, f"{name} upper": upper}
-        row[f"{name} se"] = _standard_error(lower, upper, level)
+    for name, (estimate, lower, upper) in intervals.items():
+        row |= _columns(name, estimate, lower, upper, level)
     return row | {"flags": " ".join(fit.flags)}
+
+
+def posterior_row(draws: Mapping[str, Floats], level: float) -> dict[str, float]:
+    """More columns for a `person_row`."""
+    row: dict[str, float] = {}
+    for name, one in draws.items():
+        row |= _columns(name, *_median_and_ends(one, level), level)
+    return row
 
 
 def people_table(
@@ -43,7 +50,7 @@ def posterior_table(draws: Mapping[str, Floats], level: float) -> pd.DataFrame:
     """The median, the equal-tailed interval and the standard error of each series."""
     check_level(level)
     with np.errstate(invalid="ignore"):
-        ends = [(equal_tails(one, 0)[0], *equal_tails(one, level)) for one in draws.values()]
+        ends = [_median_and_ends(one, level) for one in draws.values()]
         rows = [(mid, low, high, _standard_error(low, high, level)) for mid, low, high in ends]
     columns = ["estimate", "lower", "upper", "standard_error"]
     header = interval_name(Draws.kind, level)
@@ -54,6 +61,18 @@ def differences_table(draws: Mapping[str, Floats], level: float) -> pd.DataFrame
     """With the probability that each is positive."""
     positive = [np.nan if np.isnan(one).any() else (one > 0).mean() for one in draws.values()]
     return posterior_table(draws, level).assign(positive=positive)
+
+
+def _median_and_ends(draws: Floats, level: float) -> tuple[Any, Any, Any]:
+    lower, upper = equal_tails(draws, level)
+    return equal_tails(draws, 0)[0], lower, upper
+
+
+def _columns(
+    name: str, estimate: float, lower: float, upper: float, level: float
+) -> dict[str, float]:
+    ends = {f"{name} lower": lower, f"{name} upper": upper}
+    return {name: estimate, **ends, f"{name} se": _standard_error(lower, upper, level)}
 
 
 def _standard_error(lower: float, upper: float, level: float) -> float:
