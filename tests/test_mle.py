@@ -263,3 +263,21 @@ def test_under_a_lipschitz_bound_few_ramps_suffice_to_find_every_tie(shape, monk
     narrowed = list(envelopes())
     monkeypatch.setattr(Cone, "shortfalls", lambda cone, _: np.zeros(len(cone.cells)))
     np.testing.assert_allclose(narrowed, list(envelopes()), atol=1e-3)
+
+
+@flags_allowed
+def test_ties_are_the_same_without_the_ramps_that_none_uses(monkeypatch):
+    gambles = [({g: 0.5, -x: 0.5}, {0: 1}) for g in range(10, 41, 6) for x in range(5, 21, 3)] * 3
+    questions = vb.Choices.from_questions(gambles)
+
+    def envelopes():
+        for seed in range(8):
+            choices = vb.simulate(
+                lambda x: np.minimum(x, 2 * x), sigma=2, questions=questions, seed=seed
+            )
+            yield vb.identification(choices, shape="increasing").envelope().to_numpy()
+
+    narrowed = list(envelopes())
+    monkeypatch.setattr("vnm_bayes.solvers.maximisers.SUPPORT_ROUNDS", 0)
+    np.testing.assert_allclose(narrowed, list(envelopes()), atol=1e-5)
+    assert np.ptp(narrowed, axis=2).max() > 0.1

@@ -23,6 +23,8 @@ from vnm_bayes.solvers.problem import Problem, Solution
 SHORTFALL = 0.01
 # Utility differences below this are rounding, as single precision is common in files.
 NEGLIGIBLE_DIFFERENCE = 1e-6
+# At most so many programs are spent on finding the basis functions that ties use.
+SUPPORT_ROUNDS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,18 +103,21 @@ class Maximisers:
         return bool((differences @ direction).max() > NEGLIGIBLE_DIFFERENCE)
 
     @cached_property
-    def _ties(self) -> tuple[Floats, Floats, Floats]:
-        """Curves, and equations ``rows @ weights = values`` that keep the predictions."""
-        curves = np.vstack([self.solution.curves, self._signed_face])
+    def _candidates(self) -> Floats:
+        """What ties can be made of. The solution's own curves come first."""
+        return np.vstack([self.solution.curves, self._signed_face])
+
+    def _equations(self, curves: Floats) -> tuple[Floats, Floats]:
+        """For some candidates: ``rows @ weights = values`` keeps the predictions."""
         rows = self._seen(curves, np.ones_like(self._doubtful))
-        return curves, rows, rows[:, : len(self.solution.weights)] @ self.solution.weights
+        return rows, rows[:, : len(self.solution.weights)] @ self.solution.weights
 
     def least(self) -> Solution:
         """The tied curve of least size; among those, the lowest."""
         if not self.solution.size or self.unique:
             return self.solution
-        curves, rows, values = self._ties
-        size = self.solution.size
+        curves, size = self._candidates, self.solution.size
+        rows, values = self._equations(curves)
         low, high = np.array(self.problem.precisions) / size
         program = LinearProgram(np.zeros(len(curves)), np.full(len(curves), np.inf))
         program.require(rows, values / size, values / size)
@@ -144,10 +149,18 @@ class Maximisers:
         if self.unique:
             yield from zip(own, own, strict=True)
             return
-        curves, rows, values = self._ties
-        # Variables: the weights of u = theta / precision, then our precision over theirs.
+        worth_reducing = len(functionals) > SUPPORT_ROUNDS and not self.problem.cone.shape.may_fall
+        curves = self._support() if worth_reducing else self._candidates
+        program, heights = self._ties(curves), np.pad(curves, [(0, 1), (0, 0)]).T
+        for height, known in zip(functionals @ heights, own, strict=True):
+            lowest, highest = (height @ program.maximise(sign * height) for sign in (-1, 1))
+            yield min(lowest, known), max(highest, known)
+
+    def _ties(self, curves: Floats) -> LinearProgram:
+        """Its variables are the weights of a tied u, and then our precision over its own."""
+        precision, cone = self.solution.precision, self.problem.cone
+        rows, values = self._equations(curves)
         low, high = np.array(self.problem.precisions) / precision
-        cone = self.problem.cone
         heaviest = 1e4 * self.solution.size / precision if cone.unbounded else np.inf
         program = LinearProgram(
             np.append(np.zeros(len(curves)), 1 / high),
@@ -155,13 +168,21 @@ class Maximisers:
         )
         program.require(np.column_stack([rows, -values / precision]), 0, 0)
         program.require(np.pad(cone.slope_limits(curves), [(0, 0), (0, 1)]), upper=0)
-        heights = np.vstack([curves, np.zeros(curves.shape[1])]).T
-        program.require(heights[-1], 1, 1)
+        program.require(np.append(curves[:, -1], 0), 1, 1)
         if cone.unbounded:
             program.require(np.append(np.zeros(len(curves)), 1), upper=1e4)
-        for height, known in zip(functionals @ heights, own, strict=True):
-            lowest, highest = (height @ program.maximise(sign * height) for sign in (-1, 1))
-            yield min(lowest, known), max(highest, known)
+        return program
+
+    def _support(self) -> Floats:
+        """The candidates that some tie uses. Near-certain answers leave hundreds that none does."""
+        curves, program = self._candidates, self._ties(self._candidates)
+        unused = np.arange(len(curves)) >= len(self.solution.weights)
+        for _ in range(SUPPORT_ROUNDS):
+            weights = program.maximise(np.append(1.0 * unused, 0))[:-1]
+            if weights[unused].sum() < 1e-8:
+                return np.asarray(curves[~unused])
+            unused &= weights < 1e-8 / len(curves)
+        return curves
 
     def differ_by(self, amount: float) -> bool:
         """Whether tied curves differ by more than `amount` at an outcome that was asked about."""
