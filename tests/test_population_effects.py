@@ -238,6 +238,20 @@ def test_random_chances_on_the_same_outcomes_are_no_price_list():
     assert multiple_switches(choices.with_columns(pd.DataFrame({"person": ["p"] * 30}))).empty
 
 
+@pytest.mark.parametrize(("answers", "count"), [("AAAABBBBBA", 1), ("AAAAAAAAAB", 0)])
+def test_holt_and_laurys_last_row_is_in_the_list(answers, count):
+    choices = vb.Choices.from_questions(list(vb.holt_laury()), list(answers))
+    choices = choices.with_columns(pd.DataFrame({"person": ["p"] * 10}))
+    assert multiple_switches(choices).to_dict() == {"p": count}
+
+
+def test_questions_of_one_persons_own_that_line_up_are_no_price_list():
+    questions = [({x: 1}, {0: 0.5, 10 + who: 0.5}) for who in range(4) for x in range(1, 7)]
+    choices = vb.Choices.from_questions(questions, list("AB" * 12))
+    people = pd.DataFrame({"person": np.arange(24) // 6})
+    assert multiple_switches(choices.with_columns(people)).empty
+
+
 @given(st.text("a%&_#$ ", min_size=1))
 def test_text_goes_to_latex_intact(text):
     table = Table({text: [text]}, pd.Index([text], name=text)).rename_axis(columns=text)
