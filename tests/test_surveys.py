@@ -168,3 +168,14 @@ def test_the_command_line():
     fit = ["fit", "export.csv", "--method", "mle", "--person", "007"]
     assert main([*fit, "--questions", "questions.csv", "--choice", "x,y,z", "--out", "out"]) == 0
     assert vb.load("out/mle.nc").choices.answers.tolist() == [0, 1, 0.5]
+
+
+def test_a_studys_report_counts_multiple_switchers():
+    rows = ["AAAABBBBBB", "AAAABBBBBA", "AAAAAABBBB"]
+    tables = [
+        vb.Choices.from_questions(list(vb.holt_laury()), list(row)).to_frame().assign(person=who)
+        for who, row in enumerate(rows)
+    ]
+    pd.concat(tables).to_csv("study.csv", index=False)
+    assert main(["fit", "study.csv", "--method", "mle", "--out", "out"]) == 0
+    assert "1 of 3 people switch more than once" in Path("out/report.html").read_text("utf-8")

@@ -74,6 +74,15 @@ def head_counts(people: pd.DataFrame, domain: Domain) -> list[Finding]:
     return found
 
 
+def switchers(people: pd.DataFrame) -> list[Finding]:
+    """How many people go back and forth in a price list, if the study has any."""
+    count = np.count_nonzero(people.get("multiple switches", 0))
+    if not count:
+        return []
+    verdict = f"In a price list, {count:,} of {len(people):,} people switch more than once."
+    return [Finding(verdict, "Their answers are kept, and the extra switches count as noise.")]
+
+
 def caveats(fit: Fit, level: float, each: bool = False) -> list[Finding]:
     """What was not measured, how sure the rest is, and what it assumes.
 

@@ -96,7 +96,8 @@ def write_study(
     from vnm_bayes.plots.populations import plot_population
     from vnm_bayes.population.result import Population
 
-    found = findings.head_counts(next(iter(people.values())), choices.domain)
+    first = next(iter(people.values()))
+    found = findings.head_counts(first, choices.domain) + findings.switchers(first)
     flags, together, outcomes = [], {}, typical_outcomes(choices)
     if isinstance(fitted, Population):
         typical = fitted.typical

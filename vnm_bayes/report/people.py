@@ -33,8 +33,8 @@ def people_rows(tables: Mapping[str, pd.DataFrame]) -> dict[str, list[Row]]:
         for _, own in notes.loc[order].iterrows()
     ]
     rows, shaded = {}, notes.loc[order].iloc[:, 0].ne("").tolist()
-    # The curve is in the picture, and sigma only restates the precision.
-    for name in first.columns[~first.columns.str.match(r"u\(|sigma$")]:
+    # The curve is in the picture, and sigma and the noise only restate the precision.
+    for name in first.columns[~first.columns.str.match(r"u\(|sigma$|noise$")]:
         if f"{name} lower" in first:
             estimates = zip(*(estimates_of(shown[method], name) for method in tables), strict=True)
             rows[name] = list(map(Row, map(label, order), labels, shaded, map(list, estimates)))
