@@ -38,7 +38,7 @@ class ByLabel[T](dict[Hashable, T]):
 
     def __missing__(self, label: object) -> T:
         if label not in self:
-            raise KeyError(f"{label!r} is none of {_shown(list(self))}.")
+            raise KeyError(f"{label!r} is none of {_shown(list(self))}")
         return self[self._labels[label_key(label)]]
 
     def __contains__(self, label: object) -> bool:
