@@ -13,6 +13,8 @@ from hypothesis import settings
 import vnm_bayes as vb
 from vnm_bayes.data.examples import SOURCES
 
+# For pytest's workers, which start later and have a core each.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 plt.switch_backend("agg")
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
