@@ -27,6 +27,14 @@ NEGLIGIBLE_DIFFERENCE = 1e-6
 SUPPORT_ROUNDS = 6
 
 
+class Ties(NamedTuple):
+    """Curves, and equations ``rows @ weights = values`` that keep a solution's predictions."""
+
+    curves: Floats
+    rows: Floats
+    values: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Maximisers:
     """The curves that have the differences of `solution`, an optimum of `problem`."""
@@ -103,21 +111,20 @@ class Maximisers:
         return bool((differences @ direction).max() > NEGLIGIBLE_DIFFERENCE)
 
     @cached_property
-    def _candidates(self) -> Floats:
-        """What ties can be made of. The solution's own curves come first."""
-        return np.vstack([self.solution.curves, self._signed_face])
+    def _ties(self) -> Ties:
+        return self._ties_among(np.vstack([self.solution.curves, self._signed_face]))
 
-    def _equations(self, curves: Floats) -> tuple[Floats, Floats]:
-        """For some candidates: ``rows @ weights = values`` keeps the predictions."""
+    def _ties_among(self, curves: Floats) -> Ties:
+        """For curves that start with the solution's own."""
         rows = self._seen(curves, np.ones_like(self._doubtful))
-        return rows, rows[:, : len(self.solution.weights)] @ self.solution.weights
+        return Ties(curves, rows, rows[:, : len(self.solution.weights)] @ self.solution.weights)
 
     def least(self) -> Solution:
         """The tied curve of least size; among those, the lowest."""
         if not self.solution.size or self.unique:
             return self.solution
-        curves, size = self._candidates, self.solution.size
-        rows, values = self._equations(curves)
+        curves, rows, values = self._ties
+        size = self.solution.size
         low, high = np.array(self.problem.precisions) / size
         program = LinearProgram(np.zeros(len(curves)), np.full(len(curves), np.inf))
         program.require(rows, values / size, values / size)
@@ -150,16 +157,16 @@ class Maximisers:
             yield from zip(own, own, strict=True)
             return
         worth_reducing = len(functionals) > SUPPORT_ROUNDS and not self.problem.cone.shape.may_fall
-        curves = self._support() if worth_reducing else self._candidates
-        program, heights = self._ties(curves), np.pad(curves, [(0, 1), (0, 0)]).T
+        ties = self._support() if worth_reducing else self._ties
+        program, heights = self._program(ties), np.pad(ties.curves, [(0, 1), (0, 0)]).T
         for height, known in zip(functionals @ heights, own, strict=True):
             lowest, highest = (height @ program.maximise(sign * height) for sign in (-1, 1))
             yield min(lowest, known), max(highest, known)
 
-    def _ties(self, curves: Floats) -> LinearProgram:
+    def _program(self, ties: Ties) -> LinearProgram:
         """Its variables are the weights of a tied u, and then our precision over its own."""
         precision, cone = self.solution.precision, self.problem.cone
-        rows, values = self._equations(curves)
+        curves, rows, values = ties
         low, high = np.array(self.problem.precisions) / precision
         heaviest = 1e4 * self.solution.size / precision if cone.unbounded else np.inf
         program = LinearProgram(
@@ -173,16 +180,16 @@ class Maximisers:
             program.require(np.append(np.zeros(len(curves)), 1), upper=1e4)
         return program
 
-    def _support(self) -> Floats:
-        """The candidates that some tie uses. Near-certain answers leave hundreds that none does."""
-        curves, program = self._candidates, self._ties(self._candidates)
+    def _support(self) -> Ties:
+        """With only the curves that some tie uses. Near-certain answers leave hundreds unused."""
+        curves, program = self._ties.curves, self._program(self._ties)
         unused = np.arange(len(curves)) >= len(self.solution.weights)
         for _ in range(SUPPORT_ROUNDS):
             weights = program.maximise(np.append(1.0 * unused, 0))[:-1]
             if weights[unused].sum() < 1e-8:
-                return np.asarray(curves[~unused])
+                return self._ties_among(curves[~unused])
             unused &= weights < 1e-8 / len(curves)
-        return curves
+        return self._ties
 
     def differ_by(self, amount: float) -> bool:
         """Whether tied curves differ by more than `amount` at an outcome that was asked about."""
