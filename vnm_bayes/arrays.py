@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from vnm_bayes.errors import InputError
@@ -26,6 +27,12 @@ def as_floats(name: str, values: ArrayLike | None) -> Floats:
 def gaps(rising: np.ndarray) -> Floats:
     """How far each value is above the one before; the first is infinitely far."""
     return np.concatenate([[np.inf], rising[1:] - rising[:-1]])[: len(rising)]
+
+
+def row_groups(*arrays: Floats) -> Indices:
+    """A number for each row, in order of appearance. Rows alike in every array share theirs."""
+    table = pd.DataFrame(np.hstack([one.reshape(len(one), -1) for one in arrays]))
+    return np.asarray(table.groupby(list(table), sort=False, dropna=False).ngroup())
 
 
 def matvec(matrices: Floats, vectors: Floats) -> Floats:

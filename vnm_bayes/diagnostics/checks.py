@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from vnm_bayes.arrays import Indices, random_successes
+from vnm_bayes.arrays import Indices, random_successes, row_groups
 from vnm_bayes.data.choices import Choices
 from vnm_bayes.data.seeds import Seed
 from vnm_bayes.diagnostics.fitted import Fitted, answered, check_fitted, draws_by_rows
@@ -150,8 +150,7 @@ def _groups(choices: Choices, by: str) -> tuple[Indices, pd.DataFrame]:
         groups, names = pd.factorize(choices.column(by), use_na_sentinel=False)
         return groups, Table(index=pd.Index(names, name=by))
     branches = np.stack([choices.outcomes, choices.probabilities], axis=-1)
-    keys = pd.DataFrame(branches.reshape(len(choices), -1))
-    groups = keys.groupby(list(keys), sort=False).ngroup().to_numpy()
+    groups = row_groups(branches)
     lotteries = [
         [", ".join(f"{x:,.10g} ({p:.3g})" for x, p in lottery if p) for lottery in question]
         for question in branches[np.unique(groups, return_index=True)[1]].tolist()

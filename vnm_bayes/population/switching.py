@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from vnm_bayes.arrays import Floats
+from vnm_bayes.arrays import Indices, row_groups
 from vnm_bayes.data.choices import Choices
 
 SHORTEST_LIST = 5
@@ -24,7 +24,7 @@ def multiple_switches(choices: Choices, conditions: np.ndarray | int = 0) -> pd.
     a, b = (choices.outcomes * choices.probabilities).sum(axis=2).T
     answers = pd.DataFrame({"person": people, "condition": conditions, "a": a, "b": b})
     answers = answers.assign(lead=a - b, chose_a=choices.answers)
-    questions = _numbered(choices.outcomes, choices.probabilities)
+    questions = row_groups(choices.outcomes, choices.probabilities)
     asked = answers.groupby(questions)["person"].transform("nunique")
     counted = choices.answered & (asked >= min(FEWEST_ASKED, len(names) / 2))
 
@@ -41,21 +41,15 @@ def multiple_switches(choices: Choices, conditions: np.ndarray | int = 0) -> pd.
     return counts.set_axis(names[counts.index]).rename("multiple switches")
 
 
-def _possible_lists(choices: Choices) -> Iterator[pd.Series]:
+def _possible_lists(choices: Choices) -> Iterator[pd.Series | Indices]:
     """Each way to group the questions: all but their probabilities alike, or all but an outcome."""
     outcomes = np.where(choices.probabilities > 0, choices.outcomes, np.nan)
     worst, best = np.nanmin(outcomes, axis=2), np.nanmax(outcomes, axis=2)
     # Where a probability reaches 1, two sure amounts end the list that has them as its extremes.
-    risky = lists = _numbered(outcomes).where((worst < best).any(axis=1))
+    risky = lists = pd.Series(row_groups(outcomes)).where((worst < best).any(axis=1))
     for extremes in (best, worst):
-        lists = lists.fillna(risky.groupby(_numbered(extremes)).transform("first"))
+        lists = lists.fillna(risky.groupby(row_groups(extremes)).transform("first"))
     yield lists
     outcomes = outcomes.reshape(len(choices), -1)
     for one in range(outcomes.shape[1]):
-        yield _numbered(choices.probabilities, np.delete(outcomes, one, axis=1))
-
-
-def _numbered(*arrays: Floats) -> pd.Series:
-    """A number for each row, which rows that are equal in all the arrays share."""
-    table = pd.DataFrame(np.hstack([one.reshape(len(one), -1) for one in arrays]))
-    return table.groupby(list(table), dropna=False).ngroup()
+        yield row_groups(choices.probabilities, np.delete(outcomes, one, axis=1))
