@@ -327,10 +327,12 @@ class Population(Mapping[Hashable, Fit]):
         """
         check_level(level)
         measures = self._measures(outcomes, stake)
+        points = np.array(measures.outcomes)
         people = tracked(self.values(), "People", self._progress)
         rows = [
-            tables.person_row(fit, np.array(measures.outcomes), stake, level)
-            | tables.posterior_row(measures.noise(fit.uncertainty.sample.values), level)
+            tables.person_row(
+                fit, points, stake, level, measures.noise(fit.uncertainty.sample.values)
+            )
             | {"log-likelihood": score}
             for fit, score in zip(people, _log_likelihoods(self), strict=True)
         ]

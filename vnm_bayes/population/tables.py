@@ -16,24 +16,25 @@ from vnm_bayes.result.interval import interval_name
 from vnm_bayes.result.table import Table
 
 
-def person_row(fit: Fit, outcomes: Floats, stake: float | None, level: float) -> dict[str, Any]:
+def person_row(
+    fit: Fit,
+    outcomes: Floats,
+    stake: float | None,
+    level: float,
+    draws: Mapping[str, Floats] | None = None,
+) -> dict[str, Any]:
+    """The fit's summary, and that of the `draws` of any further quantities."""
     row: dict[str, Any] = {"answers": fit.choices.n_answers}
     summary = fit.summary(outcomes, level=level)
     intervals = dict(zip(summary.index, summary.to_numpy().tolist(), strict=True))
     if stake is not None:
         ratio = fit.loss_aversion(stake, level=level)
         intervals = with_stake(intervals, stake, [ratio.estimate, ratio.lower, ratio.upper])
-    for name, (estimate, lower, upper) in intervals.items():
-        row |= _columns(name, estimate, lower, upper, level)
+    intervals |= {name: _median_and_ends(one, level) for name, one in (draws or {}).items()}
+    for name, (value, lower, upper) in intervals.items():
+        row |= {name: value, f"{name} lower": lower, f"{name} upper": upper}
+        row[f"{name} se"] = _standard_error(lower, upper, level)
     return row | {"flags": " ".join(fit.flags)}
-
-
-def posterior_row(draws: Mapping[str, Floats], level: float) -> dict[str, float]:
-    """More columns for a `person_row`."""
-    row: dict[str, float] = {}
-    for name, one in draws.items():
-        row |= _columns(name, *_median_and_ends(one, level), level)
-    return row
 
 
 def people_table(
@@ -63,16 +64,9 @@ def differences_table(draws: Mapping[str, Floats], level: float) -> pd.DataFrame
     return posterior_table(draws, level).assign(positive=positive)
 
 
-def _median_and_ends(draws: Floats, level: float) -> tuple[Any, Any, Any]:
+def _median_and_ends(draws: Floats, level: float) -> tuple[float, float, float]:
     lower, upper = equal_tails(draws, level)
     return equal_tails(draws, 0)[0], lower, upper
-
-
-def _columns(
-    name: str, estimate: float, lower: float, upper: float, level: float
-) -> dict[str, float]:
-    ends = {f"{name} lower": lower, f"{name} upper": upper}
-    return {name: estimate, **ends, f"{name} se": _standard_error(lower, upper, level)}
 
 
 def _standard_error(lower: float, upper: float, level: float) -> float:
